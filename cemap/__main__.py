@@ -1,0 +1,5 @@
+import sys
+
+from cemap.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Kinds of data and network that cemap can study. Internal."""
