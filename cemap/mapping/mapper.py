@@ -1,0 +1,69 @@
+"""A trained mapper: the probability of one concept, from one network's activations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cemap.errors import CemapError
+from cemap.mapping.calibration import Calibration
+from cemap.mapping.operations import Layer
+from cemap.networks.taps import Activations, Tap
+
+
+@dataclass(frozen=True)
+class Design:
+    """Where a mapper's architecture came from."""
+
+    method: str  # "darts" or "manual"
+    architecture: str  # "2 cells", or a baseline's name
+    trial: int
+    order: int | None = None
+    cell: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class MapperCard:
+    """All of a mapper but its tensors. Stored in bundles as it stands."""
+
+    concept: str
+    network: str  # the fingerprint of the network that it reads
+    taps: tuple[Tap, ...]
+    layers: tuple[Layer, ...]
+    calibration: Calibration
+    design: Design
+    scores: dict[str, float]
+
+
+class MapperModule(nn.Module):
+    """Standardises activations (n, width), then maps them to logits (n,)."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, chain: nn.Sequential, mean: Tensor, spread: Tensor) -> None:
+        super().__init__()
+        self.chain = chain
+        self.register_buffer("mean", mean)
+        self.register_buffer("spread", spread)
+        self.eval()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.chain((x - self.mean) / self.spread)[:, 0]
+
+
+@dataclass(frozen=True)
+class Mapper:
+    card: MapperCard
+    module: MapperModule
+
+    @torch.inference_mode()
+    def probabilities(self, activations: Activations) -> np.ndarray:
+        if activations.network != self.card.network:
+            raise CemapError(
+                f"The mapper for {self.card.concept} was trained on another network's activations. "
+                "Train the mappers again for this network."
+            )
+        logits = self.module(torch.from_numpy(activations.joined(self.card.taps)))
+        return self.card.calibration.probabilities(logits).numpy()

@@ -1,0 +1,1 @@
+"""The network being explained. Needs only torch and NumPy. Internal."""

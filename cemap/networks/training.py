@@ -1,0 +1,92 @@
+"""Training a binary image classifier: AdamW on a one-cycle schedule, keeping the epoch with the least validation loss."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from cemap.errors import require_at_least
+from cemap.networks.cnn import CnnTemplate, build_cnn
+from cemap.networks.main_network import BATCH_SIZE, to_input
+
+LabelledImages = tuple[np.ndarray, np.ndarray]  # uint8 (n, size, size, 3) and bool (n,)
+
+
+@dataclass(frozen=True)
+class Training:
+    epochs: int = 8
+    batch_size: int = 32
+    learning_rate: float = 0.003  # at the peak of the schedule
+    weight_decay: float = 0.05
+    shift: int = 4  # training images move by up to this many pixels
+
+    def __post_init__(self) -> None:
+        require_at_least(1, self, "epochs")
+        require_at_least(2, self, "batch_size")
+        require_at_least(1e-8, self, "learning_rate")
+        require_at_least(0, self, "weight_decay", "shift")
+
+
+@dataclass(frozen=True)
+class Epoch:
+    train_loss: float
+    val_loss: float
+    val_accuracy: float
+
+
+def train_cnn(
+    template: CnnTemplate,
+    training: Training,
+    train: LabelledImages,
+    validation: LabelledImages,
+    seed: int,
+    device: torch.device,
+    on_epoch: Callable[[Epoch], None] = lambda _: None,
+) -> tuple[nn.Module, list[Epoch]]:
+    images, labels = torch.from_numpy(train[0]), torch.from_numpy(train[1]).float()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        module = build_cnn(template, images.shape[1]).to(device)
+    random = torch.Generator().manual_seed(seed)
+    batches = -(-len(images) // training.batch_size)
+    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=training.weight_decay, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, training.learning_rate, training.epochs * batches + 1)
+    history: list[Epoch] = []
+    for _ in range(training.epochs):
+        module.train()
+        total = torch.zeros((), device=device)
+        for rows in torch.randperm(len(images), generator=random).tensor_split(batches):
+            batch = to_input(_shifted(images[rows].to(device), training.shift, random))
+            loss = binary_cross_entropy_with_logits(module(batch)[:, 0], labels[rows].to(device))
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            total += loss.detach() * len(rows)
+        epoch = Epoch(total.item() / len(images), *_evaluate(module, validation, device))
+        if all(epoch.val_loss < earlier.val_loss for earlier in history):
+            best = copy.deepcopy(module.state_dict())
+        history.append(epoch)
+        on_epoch(epoch)
+    module.load_state_dict(best)
+    return module.cpu(), history
+
+
+def _shifted(images: Tensor, limit: int, random: torch.Generator) -> Tensor:
+    """Moves a batch by one random offset, repeating the edge pixels."""
+    size = images.shape[1]
+    offsets = torch.randint(-limit, limit + 1, (2, 1), generator=random)
+    rows, columns = (torch.arange(size) + offsets).clamp(0, size - 1).to(images.device)
+    return images[:, rows][:, :, columns]
+
+
+@torch.no_grad()
+def _evaluate(module: nn.Module, examples: LabelledImages, device: torch.device) -> tuple[float, float]:
+    module.eval()
+    images, labels = map(torch.from_numpy, examples)
+    logits = torch.cat([module(to_input(batch.to(device)))[:, 0].cpu() for batch in images.split(BATCH_SIZE)])
+    return binary_cross_entropy_with_logits(logits, labels.float()).item(), ((logits > 0) == labels).float().mean().item()
