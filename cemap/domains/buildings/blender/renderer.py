@@ -1,0 +1,98 @@
+"""Scenes in, pixels out, through a child process that runs Blender.
+
+bpy cannot share a process politely. It must be imported, called and shut down on one thread, or it crashes at exit,
+and it reports its progress from C straight to stdout. A child has a main thread and a stdout of its own.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from cemap.domains.buildings.blender.installation import require_blender
+from cemap.domains.buildings.scenes import Scene
+from cemap.domains.buildings.scenes.staging import Stage, stage
+from cemap.errors import CemapError
+
+_TURN = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """Renders square pictures `size` pixels wide with `samples` rays a pixel, on one core.
+
+    Any thread may call it. All renderers of a process share one Blender, which starts with the first picture.
+    """
+
+    size: int
+    samples: int
+
+    def __post_init__(self) -> None:
+        if not 32 <= self.size <= 512:
+            raise CemapError(f"Pictures are 32 to 512 pixels wide, not {self.size}.")
+        if self.samples < 1:
+            raise CemapError(f"Rendering needs at least 1 sample a pixel, not {self.samples}.")
+        require_blender()
+
+    def render(self, scenes: Sequence[Scene]) -> np.ndarray:
+        """(n, size, size, 3) uint8 sRGB. A picture depends on its own scene only."""
+        pictures = np.empty((len(scenes), self.size, self.size, 3), np.uint8)
+        for index, scene in enumerate(scenes):
+            with _TURN:
+                pixels = _blender(os.getpid()).shoot(stage(scene), self.size, self.samples)
+            levels = ((np.arange(256) - 127.5) * scene.contrast + 127.5) * scene.brightness
+            pictures[index] = levels.round().clip(0, 255).astype(np.uint8)[pixels]
+        return pictures
+
+
+class _Blender:
+    """The child process. It ends when its stdin closes, so it never outlives its parent, even a killed one."""
+
+    def __init__(self) -> None:
+        self._log = TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "cemap.domains.buildings.blender.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        atexit.register(self._close)
+
+    def shoot(self, staged: Stage, size: int, samples: int) -> np.ndarray:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None
+        assert replies is not None
+        try:
+            pickle.dump((staged, size, samples), requests)
+            requests.flush()
+            return pickle.load(replies)
+        except BaseException as error:
+            # Even after Ctrl-C the child must go: its late reply would pass for the next scene's picture.
+            _blender.cache_clear()
+            log = self._close()
+            if isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
+                raise RuntimeError(f"Blender stopped with status {self._process.returncode}.\n{log}") from None
+            raise
+
+    def _close(self) -> str:
+        """End the child and return what it wrote to stderr."""
+        atexit.unregister(self._close)
+        self._process.communicate()
+        with self._log as log:
+            log.seek(0)
+            return log.read().decode(errors="replace")
+
+
+@cache
+def _blender(owner: int) -> _Blender:
+    """Cached by process id, so that a forked process does not talk to its parent's Blender."""
+    return _Blender()

@@ -1,0 +1,48 @@
+"""The catalogue of models. A model is a function that returns a mesh, and scenes know it by the function's name.
+
+Models face -y and stand on z = 0. Those for a wall have it behind them at y = 0.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from cemap.domains.buildings.scenes.mesh import Mesh
+from cemap.domains.buildings.scenes.models import (
+    annexes,
+    facade,
+    furniture,
+    machines,
+    nature,
+    roofs,
+    signs,
+    statues,
+    vehicles,
+)
+
+_FEATURES: dict[str, tuple[Callable[[], Mesh], ...]] = {
+    "Door": facade.DOORS,
+    "Window": facade.WINDOWS,
+    "Awning": facade.AWNINGS,
+    "Billboard": signs.BILLBOARDS,
+    "Porch": annexes.PORCHES,
+    "Sign": signs.POLE_SIGNS,
+    "Table": furniture.TABLES,
+    "TiledRoof": roofs.TILED_ROOFS,
+    "VendingMachine": furniture.VENDING_MACHINES,
+    "WallSign": signs.WALL_SIGNS,
+    "Statue": statues.STATUES,
+    "Chimney": roofs.CHIMNEYS,
+    "Pipe": annexes.PIPES,
+    "Machine": machines.MACHINES,
+    "Truck": vehicles.TRUCKS,
+    "Car": vehicles.CARS,
+}
+_BACKGROUND = {"Tree": nature.TREES, "Bush": nature.BUSHES, "Rock": nature.ROCKS}
+
+FEATURES: tuple[str, ...] = tuple(_FEATURES)
+MODELS = {kind: {model.__name__: model for model in models} for kind, models in (_FEATURES | _BACKGROUND).items()}
+
+
+@cache
+def model_mesh(kind: str, model: str, turn: int) -> Mesh:
+    return MODELS[kind][model]().turned(turn)

@@ -1,0 +1,84 @@
+"""Turn a scene into what a renderer needs: nameless coloured triangles, a camera and a sun."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from cemap.domains.buildings.scenes.camera import pose
+from cemap.domains.buildings.scenes.mesh import LIGHT, MAIN, METAL, Mesh, area_normals, box, face, join
+from cemap.domains.buildings.scenes.models import model_mesh
+from cemap.domains.buildings.scenes.models.roofs import PARAPET
+from cemap.domains.buildings.scenes.scene import Item, Scene
+from cemap.domains.buildings.scenes.textures import REPEAT, TEXTURES
+
+SUN = np.array([-0.2, -0.58, 0.79]) / np.linalg.norm([-0.2, -0.58, 0.79])  # The direction towards it.
+_FIXED_PAINTS = ("#f5f3ee", "#26282e", "#9fd0ea", "#9a9da3")  # Light, dark, glass and metal.
+_SHADE = 0.42
+_HORIZON = 2000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    triangles: np.ndarray  # (n, 3 corners, xyz)
+    normals: np.ndarray  # (n, xyz), of length 1
+    colours: np.ndarray  # (n, 3), linear RGB
+    textures: np.ndarray  # (n,): 0 for none, else one more than the place in TEXTURES
+    uvs: np.ndarray  # (n, 3 corners, 2)
+    camera: np.ndarray  # (4, 4), see `pose`
+    contrast: float
+    brightness: float
+
+
+def stage(scene: Scene) -> Stage:
+    building, walls, ground = scene.building, scene.walls, scene.ground
+    shell = _shell(building.height).scaled(building.width, building.depth, 1)
+    parts = [
+        (shell, _palette(walls.colour, walls.colour), walls.texture),
+        (_ground(), _palette(ground.colour, ground.colour), ground.texture),
+        *((item_mesh(item), _palette(item.colour, item.accent), None) for item in scene.items + scene.background),
+    ]
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(TEXTURES, start=1)}
+    triangles = np.concatenate([mesh.triangles for mesh, _, _ in parts])
+    colours = np.concatenate([palette[mesh.paints] for mesh, palette, _ in parts])
+    textures = np.concatenate([(mesh.paints == MAIN) * numbers.get(texture, 0) for mesh, _, texture in parts])
+
+    camera = pose(scene.camera)
+    normals = area_normals(triangles)
+    # A face turned away from both the camera and the sun is not seen and adds nothing to its solid's shadow.
+    kept = (np.einsum("nx,nx->n", camera[:3, 3] - triangles[:, 0], normals) > 0) | (normals @ SUN > 0)
+    triangles, normals = triangles[kept], normals[kept] / np.linalg.norm(normals[kept], axis=1, keepdims=True)
+    x, y, z = triangles.transpose(2, 0, 1) / REPEAT
+    level = normals[:, 2:] > 0.5
+    uvs = np.stack([np.where(level, x, x + y), np.where(level, y, z)], axis=2)
+    return Stage(triangles, normals, colours[kept], textures[kept], uvs, camera, scene.contrast, scene.brightness)
+
+
+def item_mesh(item: Item) -> Mesh:
+    return model_mesh(item.kind, item.model, item.turn).scaled(*item.scale).moved(*item.position)
+
+
+def _palette(colour: str, accent: str) -> np.ndarray:
+    """Linear RGB for each `Paint`."""
+    codes = "".join(code[1:] for code in (colour, colour, accent, *_FIXED_PAINTS))
+    srgb = np.frombuffer(bytes.fromhex(codes), np.uint8).reshape(-1, 3) / 255
+    linear = np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    linear[1] *= _SHADE
+    return linear
+
+
+@cache
+def _ground() -> Mesh:
+    return face(MAIN, _HORIZON * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]))
+
+
+@cache
+def _shell(height: float) -> Mesh:
+    """The bare building on a square of side 1: walls, a flat roof and the parapet around it."""
+    floor = height - PARAPET
+    parapet = box(LIGHT, (-0.5, 0.47), (-0.5, -0.47), (floor, height))
+    return join(
+        box(MAIN, 0.5, 0.5, (0, floor - 0.01)),
+        box(METAL, 0.499, 0.499, (floor - 0.01, floor)),
+        *(parapet.turned(turn) for turn in (0, 90, 180, 270)),
+    ).moved(-0.5, 0.5)
