@@ -16,10 +16,10 @@ from cemap.domains.buildings.scenes.camera import HALF_VIEW
 from cemap.domains.buildings.scenes.staging import SUN, Stage
 from cemap.domains.buildings.scenes.textures import TEXTURES
 
-_SKY = (0.62, 0.76, 0.9, 1.0)
-_SUN_COLOUR = (1.0, 0.95, 0.85)
+_SKY = (0.62, 0.76, 0.9)
+_SUN_COLOUR = np.array([1.0, 0.95, 0.85])
 _SUN_STRENGTH = 0.62  # What a white face turned to the sun reflects of it.
-_AMBIENT_COLOUR = np.array([0.96, 1.0, 1.08])
+_AMBIENT_COLOUR = np.array([1.0, 1.03, 1.12])
 
 
 class Studio:
@@ -28,7 +28,7 @@ class Studio:
         self._scene = bpy.context.scene
         _configure(self._scene)
         self._scene.world = bpy.data.worlds.new("sky")
-        self._scene.world.color = _SKY[:3]
+        self._scene.world.color = _SKY
         self._scene.world.cycles.sampling_method = "NONE"
         self._scene.world.cycles_visibility.diffuse = False
 
@@ -38,7 +38,8 @@ class Studio:
         self._scene.camera = self._add(lens)
 
         sun = bpy.data.lights.new("sun", "SUN")
-        sun.angle, sun.color, sun.energy = 0, _SUN_COLOUR, _SUN_STRENGTH * math.pi
+        # Faces reflect the sun with the ambient tint already in their colour, so the lamp takes it out again.
+        sun.angle, sun.color, sun.energy = 0, _SUN_COLOUR / _AMBIENT_COLOUR, _SUN_STRENGTH * math.pi
         sun.cycles.use_multiple_importance_sampling = False
         self._add(sun).rotation_euler = Vector(SUN).to_track_quat("Z", "Y").to_euler()
 
@@ -87,10 +88,14 @@ class Studio:
 def _light(stage: Stage) -> np.ndarray:
     """For each face, the colour that it emits, and the factor from that to the colour that reflects the sun.
 
-    The factor is 0 on faces turned away from the sun. Cycles then skips their shadow rays, the larger part of its work.
+    The factor is 0 where there is no shadow to find: on faces turned away from the sun, and on exposed ones, which
+    emit their sunlight too. Cycles then skips the shadow and bounce rays, two thirds of its work.
     """
-    ambient = 0.47 + stage.normals @ (0.06, 0.0, 0.04)
-    return np.column_stack([stage.colours * ambient[:, None] * _AMBIENT_COLOUR, (stage.normals @ SUN > 0) / ambient])
+    ambient = (0.47 + stage.normals @ (0.13, 0.0, 0.04))[:, None]
+    sunward = (stage.normals @ SUN)[:, None].clip(0)
+    exposed = stage.exposed[:, None]
+    emitted = ambient * _AMBIENT_COLOUR + exposed * sunward * _SUN_STRENGTH * _SUN_COLOUR
+    return np.hstack([stage.colours * emitted, ((sunward > 0) & ~exposed) / ambient])
 
 
 def _configure(scene: Any) -> None:

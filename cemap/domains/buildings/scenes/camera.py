@@ -25,6 +25,6 @@ def pose(camera: Camera) -> np.ndarray:
 
 
 def project(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Points (n, 3) as (n, 2) places in the picture, which spans -1 to 1 both ways."""
-    local = (points - matrix[:3, 3]) @ matrix[:3, :3]
-    return local[:, :2] / (-HALF_VIEW * local[:, 2:])
+    """Points (xyz, n) as (2, n) places in the picture, which spans -1 to 1 both ways."""
+    local = matrix[:3, :3].T @ (points - matrix[:3, 3:])
+    return local[:2] / (-HALF_VIEW * local[2])

@@ -13,6 +13,7 @@ from cemap.domains.buildings.scenes.models import FEATURES, MODELS
 from cemap.domains.buildings.scenes.placement import YARD, arrange
 from cemap.domains.buildings.scenes.scene import Building, Camera, Item, Scene, Surface
 from cemap.domains.buildings.scenes.textures import GROUND_TEXTURES, PLAIN, WALL_TEXTURES
+from cemap.domains.buildings.scenes.visibility import LEAST_SHARE, ON_ROOF
 from cemap.errors import CemapError
 
 Range = tuple[float, float]
@@ -23,13 +24,17 @@ _LARGE_MOVES = ((10, 80), (15, 80), (60, 120))
 # By complexity: the ranges of azimuth, polar angle and distance.
 _CAMERAS = {1: _FIXED_CAMERA, 2: _FIXED_CAMERA, 3: _SMALL_MOVES, 4: _SMALL_MOVES, 5: _LARGE_MOVES, 6: _LARGE_MOVES}
 
-# Ranges of hue, saturation and value. Features are vivid and all else is muted, whatever the hue.
-_FEATURE_COLOURS = ((0, 1), (0.65, 0.95), (0.72, 0.98))
-_WALL_COLOURS = ((0, 1), (0.04, 0.2), (0.68, 0.86))
+# All features draw from one vivid palette.
+PALETTE = (
+    *("#dc3d32", "#f07f24", "#f2bc1f", "#8fc422", "#22a845", "#10aea0"),
+    *("#1ea6e6", "#2c6bdb", "#6650d4", "#a347c9", "#e64b96", "#b92a4e"),
+)
+# All else is muted, within ranges of hue, saturation and value.
+_WALL_COLOURS = ((0, 1), (0.03, 0.16), (0.72, 0.88))
 _GROUND_COLOURS = {
-    "grass": ((0.2, 0.32), (0.25, 0.4), (0.5, 0.64)),
+    "grass": ((0.2, 0.32), (0.22, 0.34), (0.54, 0.66)),
     "sand": ((0.08, 0.13), (0.18, 0.3), (0.62, 0.76)),
-    "asphalt": ((0.55, 0.68), (0.02, 0.12), (0.42, 0.54)),
+    "asphalt": ((0.55, 0.68), (0.02, 0.12), (0.46, 0.58)),
     "paving": ((0, 1), (0.02, 0.1), (0.56, 0.72)),
     "cobbles": ((0.02, 0.12), (0.08, 0.22), (0.52, 0.66)),
 }
@@ -39,7 +44,7 @@ _BARK_COLOURS = ((0.05, 0.09), (0.35, 0.5), (0.3, 0.42))
 
 _MOST_EXTRAS = {"Window": 5, "Awning": 3}
 # The share of each object that must be in view, attempt by attempt. After the last, the camera is drawn again.
-_SHARES = (0.9, 0.85, 0.8, 0.75, 0.7, 0.7, *[0.65] * 4, *[0.6] * 30)
+_SHARES = (0.85, 0.8, 0.75, 0.7, 0.65, *[LEAST_SHARE] * 20)
 
 
 def describe(features: Collection[str], complexity: int, seed: int) -> Scene:
@@ -52,11 +57,13 @@ def describe(features: Collection[str], complexity: int, seed: int) -> Scene:
     def stream(name: str) -> Random:
         return Random(f"{seed} {name}")
 
+    colours = _feature_colours(stream("colours"))
     needed, extras = [], []
     for feature in (feature for feature in FEATURES if feature in features):
         random = stream(feature)
-        colours = _colour(_FEATURE_COLOURS, random), _colour(_FEATURE_COLOURS, random)
-        needed.append(Item(feature, random.choice(list(MODELS[feature])), *colours))
+        colour = colours[feature]
+        accent = random.choice([other for other in PALETTE if other != colour])
+        needed.append(Item(feature, random.choice(list(MODELS[feature])), colour, accent))
         extras += needed[-1:] * random.randint(0, _MOST_EXTRAS.get(feature, 0))
 
     cameras, places = stream("camera"), stream("places")
@@ -66,6 +73,14 @@ def describe(features: Collection[str], complexity: int, seed: int) -> Scene:
             if (items := arrange(scene, needed, extras, share, places)) is not None:
                 return replace(scene, items=items)
         scene = replace(scene, camera=_camera(complexity, cameras))
+
+
+def _feature_colours(random: Random) -> dict[str, str]:
+    """Any colour for any feature, but not the same twice up on the roof or twice below, where things overlap."""
+    above = [feature for feature in FEATURES if feature in ON_ROOF or feature == "TiledRoof"]
+    below = [feature for feature in FEATURES if feature not in above]
+    colours = random.sample(PALETTE, len(above)) + random.sample(PALETTE, len(below))
+    return dict(zip(above + below, colours, strict=True))
 
 
 def _camera(complexity: int, random: Random) -> Camera:

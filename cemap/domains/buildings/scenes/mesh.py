@@ -46,6 +46,10 @@ class Mesh:
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         return Mesh(self.triangles @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]), self.paints)
 
+    def leaning(self, slope: float, about: float) -> "Mesh":
+        """Sheared backwards by `slope` metres for each metre above the height `about`."""
+        return Mesh(self.triangles + (self.triangles[..., 2:] - about) * (0, slope, 0), self.paints)
+
     def paired(self, axis: str) -> "Mesh":
         """Together with its mirror image along "x" or "y"."""
         flip = np.array([-1 if name == axis else 1 for name in "xyz"])

@@ -6,13 +6,13 @@ from random import Random
 
 from cemap.domains.buildings.scenes.models.roofs import SPAN
 from cemap.domains.buildings.scenes.scene import Item, Scene
-from cemap.domains.buildings.scenes.visibility import Lot, bounds
+from cemap.domains.buildings.scenes.visibility import Lot, extent
 
 YARD = 11.0  # How far the yard reaches from the two walls in view.
-_BAYS = 4
+_BAYS = 3
 _STOREY = 3.75
 _MOST_OBLIQUE = 62  # Degrees between the camera's azimuth and the way that something flat faces.
-_TRIES = 60
+_TRIES = 30
 
 
 def _facing(scene: Scene, turns: Sequence[int]) -> list[int]:
@@ -31,7 +31,7 @@ def _wall_length(scene: Scene, turn: int) -> float:
 
 def _in_bay(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
     openings = [other for other in lot.items if other.kind in ("Door", "Window")]
-    if item.kind == "Awning" and openings and random.random() < 0.8:
+    if item.kind == "Awning" and openings and random.random() < 0.9:
         opening = random.choice(openings)
         return replace(item, position=opening.position, turn=opening.turn)
     turn = random.choice(_facing(scene, (0, 90)))
@@ -42,23 +42,23 @@ def _in_bay(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
 def _along_wall(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
     flat = item.kind == "WallSign"
     turn = random.choice(_facing(scene, (0, 90)) if flat else (0, 90))
-    margin = float(abs(bounds(item)[:, :, 0]).max())
+    low, high = extent(item.kind, item.model, 0)
+    margin = max(-low[0], high[0])
     return _on_wall(item, turn, random.uniform(margin, _wall_length(scene, turn) - margin), _STOREY if flat else 0.0)
 
 
-def _within(item: Item, x: tuple[float, float], y: tuple[float, float], z: float, random: Random) -> Item:
+def _within(item: Item, turn: int, x: tuple[float, float], y: tuple[float, float], z: float, random: Random) -> Item:
     """Anywhere that keeps the whole item inside a rectangle."""
-    boxes = bounds(item)
-    low, high = boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist()
+    low, high = extent(item.kind, item.model, turn)
     across = random.uniform(x[0] - low[0], x[1] - high[0])
     back = random.uniform(y[0] - low[1], y[1] - high[1])
-    return replace(item, position=(round(across, 2), round(back, 2), z))
+    return replace(item, turn=turn, position=(round(across, 2), round(back, 2), z))
 
 
 def _on_roof(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
     building = scene.building
-    item = replace(item, turn=random.choice(_facing(scene, (0, 45, 90))))
-    return _within(item, (0.5 - building.width, -0.5), (0.5, building.depth - 0.5), building.height, random)
+    turn = random.choice(_facing(scene, (0, 45, 90)))
+    return _within(item, turn, (0.5 - building.width, -0.5), (0.5, building.depth - 0.5), building.height, random)
 
 
 def _over_roof(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
@@ -73,10 +73,10 @@ def _over_roof(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
 
 def _in_yard(item: Item, scene: Scene, lot: Lot, random: Random) -> Item:
     has_front = item.kind in ("Sign", "VendingMachine")
-    item = replace(item, turn=random.choice(_facing(scene, (0, 45, 90)) if has_front else (0, 90, 180, 270)))
+    turn = random.choice(_facing(scene, (0, 45, 90)) if has_front else (0, 90, 180, 270))
     if random.random() < 0.5:
-        return _within(item, (-scene.building.width - 3, YARD), (-YARD, -0.6), 0.0, random)
-    return _within(item, (0.6, YARD), (-YARD, scene.building.depth + 3), 0.0, random)
+        return _within(item, turn, (-scene.building.width - 3, YARD), (-YARD, -0.6), 0.0, random)
+    return _within(item, turn, (0.6, YARD), (-YARD, scene.building.depth + 3), 0.0, random)
 
 
 # In the order of placing: what has the fewest places to choose from comes first.

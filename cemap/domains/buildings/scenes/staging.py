@@ -13,9 +13,10 @@ from cemap.domains.buildings.scenes.scene import Item, Scene
 from cemap.domains.buildings.scenes.textures import REPEAT, TEXTURES
 
 SUN = np.array([-0.2, -0.58, 0.79]) / np.linalg.norm([-0.2, -0.58, 0.79])  # The direction towards it.
-_FIXED_PAINTS = ("#f5f3ee", "#26282e", "#9fd0ea", "#9a9da3")  # Light, dark, glass and metal.
+_FIXED_PAINTS = ("#f5f3ee", "#26282e", "#7db8dc", "#9a9da3")  # Light, dark, glass and metal.
 _SHADE = 0.42
 _HORIZON = 2000.0
+_GRID = 48  # Every shadow falls within this many metres of the origin.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +26,19 @@ class Stage:
     colours: np.ndarray  # (n, 3), linear RGB
     textures: np.ndarray  # (n,): 0 for none, else one more than the place in TEXTURES
     uvs: np.ndarray  # (n, 3 corners, 2)
+    exposed: np.ndarray  # (n,): true where no shadow can fall, so that the renderer need not look for one
     camera: np.ndarray  # (4, 4), see `pose`
-    contrast: float
-    brightness: float
 
 
 def stage(scene: Scene) -> Stage:
     building, walls, ground = scene.building, scene.walls, scene.ground
     shell = _shell(building.height).scaled(building.width, building.depth, 1)
-    parts = [
+    solids = [
         (shell, _palette(walls.colour, walls.colour), walls.texture),
-        (_ground(), _palette(ground.colour, ground.colour), ground.texture),
         *((item_mesh(item), _palette(item.colour, item.accent), None) for item in scene.items + scene.background),
     ]
+    floor = _ground() + _shadow_catchers([mesh for mesh, _, _ in solids])
+    parts = [(floor, _palette(ground.colour, ground.colour), ground.texture), *solids]
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(TEXTURES, start=1)}
     triangles = np.concatenate([mesh.triangles for mesh, _, _ in parts])
     colours = np.concatenate([palette[mesh.paints] for mesh, palette, _ in parts])
@@ -51,7 +52,8 @@ def stage(scene: Scene) -> Stage:
     x, y, z = triangles.transpose(2, 0, 1) / REPEAT
     level = normals[:, 2:] > 0.5
     uvs = np.stack([np.where(level, x, x + y), np.where(level, y, z)], axis=2)
-    return Stage(triangles, normals, colours[kept], textures[kept], uvs, camera, scene.contrast, scene.brightness)
+    exposed = np.arange(len(triangles)) < len(_ground().triangles)
+    return Stage(triangles, normals, colours[kept], textures[kept], uvs, exposed, camera)
 
 
 def item_mesh(item: Item) -> Mesh:
@@ -70,6 +72,20 @@ def _palette(colour: str, accent: str) -> np.ndarray:
 @cache
 def _ground() -> Mesh:
     return face(MAIN, _HORIZON * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]))
+
+
+def _shadow_catchers(solids: list[Mesh]) -> Mesh:
+    """Strips just above the ground that cover every place where a shadow may fall."""
+    shaded = np.zeros((2 * _GRID, 2 * _GRID), np.int8)
+    for solid in solids:
+        corners = solid.triangles.reshape(-1, 3).T
+        cells = corners[:2] - np.outer(SUN[:2] / SUN[2], corners[2]) + _GRID
+        (left, near), (right, far) = cells.min(axis=1).astype(int), cells.max(axis=1).astype(int)
+        shaded[left : right + 1, near : far + 1] = 1
+    x, y = np.argwhere(np.diff(shaded, prepend=0, append=0)).T - _GRID
+    x, near, far, z = x[::2], y[::2], y[1::2], np.full(len(x) // 2, 0.004)
+    strips = np.array([(x, near, z), (x + 1, near, z), (x + 1, far, z), (x, far, z)]).transpose(2, 0, 1)
+    return Mesh(strips[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3), np.full(2 * len(strips), MAIN))
 
 
 @cache

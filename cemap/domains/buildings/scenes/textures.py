@@ -2,7 +2,7 @@
 
 import numpy as np
 
-REPEAT = 8.0  # Metres after which a pattern repeats.
+REPEAT = 12.0  # Metres after which a pattern repeats.
 _SIDE = 64
 _ROW, _COLUMN = np.indices((_SIDE, _SIDE))
 

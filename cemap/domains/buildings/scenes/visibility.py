@@ -6,31 +6,33 @@ overestimated. As something to see it is a fixed set of points spread over its s
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from cemap.domains.buildings.scenes.camera import pose, project
 from cemap.domains.buildings.scenes.mesh import area_normals
 from cemap.domains.buildings.scenes.models import model_mesh
-from cemap.domains.buildings.scenes.models.roofs import RIDGE
+from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
 from cemap.domains.buildings.scenes.scene import Item, Scene
 
 _POINTS = 160
 _LAYERS = 5
-_GAP = 0.02
-_IN_FRAME = 0.9  # The least share of an object that is inside the picture.
+_FRAME = 0.98  # Points keep this far inside the picture, whose edge is at 1.
+LEAST_SHARE = 0.6  # Of an object's area in the picture, at least this much is hidden by nothing.
 # An object covers at least this many pixels of a picture 96 px wide from 60 m, and a quarter of them from 120 m.
 _PIXELS = 24
 # These pass through a tiled roof, as a real chimney does. Only what rises above its ridge counts.
 ON_ROOF = frozenset({"Billboard", "Statue", "Chimney"})
 
 
+# The search calls this module dozens of times a scene. Arrays have xyz first, where NumPy reduces small ones fastest.
 @dataclass(frozen=True, eq=False)
 class _Proxy:
-    boxes: np.ndarray  # (layers, low and high, xyz)
-    points: np.ndarray  # (n, xyz)
-    normals: np.ndarray  # (n, xyz), of length 1
+    boxes: np.ndarray  # (low and high, xyz, layers)
+    corners: np.ndarray  # (xyz, 8 * layers), of the boxes
+    points: np.ndarray  # (xyz, n)
+    normals: np.ndarray  # (xyz, n), of length 1
 
 
 @cache
@@ -41,9 +43,10 @@ def _proxy(kind: str, model: str, turn: int) -> _Proxy:
     for bottom, top in pairwise(np.linspace(low[:, 2].min(), high[:, 2].max(), _LAYERS + 1)):
         inside = (low[:, 2] <= top) & (high[:, 2] >= bottom)
         boxes.append([[*low[inside, :2].min(axis=0), bottom], [*high[inside, :2].max(axis=0), top]])
+    corners = [corner for box in boxes for corner in product(*zip(*box, strict=True))]
 
-    if kind in ON_ROOF:
-        triangles = triangles[high[:, 2] > RIDGE + 0.01]
+    floor = RIDGE + 0.01 if kind in ON_ROOF else -np.inf
+    triangles = triangles[high[:, 2] > floor]
     normals = area_normals(triangles)
     areas = np.linalg.norm(normals, axis=1)
     steps = np.arange(_POINTS) + 0.5
@@ -51,33 +54,54 @@ def _proxy(kind: str, model: str, turn: int) -> _Proxy:
     # Multiples of irrational numbers spread the points evenly within the triangles.
     out, along = np.sqrt(steps * 0.7548776662 % 1), steps * 0.5698402910 % 1
     points = np.einsum("nc,ncx->nx", np.stack([1 - out, out * (1 - along), out * along], axis=1), triangles[chosen])
-    kept = points[:, 2] > (RIDGE if kind in ON_ROOF else -np.inf)
-    return _Proxy(np.array(boxes), points[kept], (normals[chosen] / areas[chosen, None])[kept])
+    kept = points[:, 2] > floor
+    arrays = boxes, corners, points[kept], (normals[chosen] / areas[chosen, None])[kept]
+    return _Proxy(*(np.moveaxis(np.array(array), 0, -1).copy() for array in arrays))
 
 
-def bounds(item: Item) -> np.ndarray:
-    """Boxes (n, low and high, xyz) that enclose the item."""
-    return _proxy(item.kind, item.model, item.turn).boxes * item.scale + item.position
+@cache
+def extent(kind: str, model: str, turn: int) -> tuple[list[float], list[float]]:
+    """The low and high corners of the box around a model."""
+    corners = _proxy(kind, model, turn).corners
+    return corners.min(axis=1).tolist(), corners.max(axis=1).tolist()
+
+
+def _placed(points: np.ndarray, item: Item) -> np.ndarray:
+    scale, position = np.array((item.scale, item.position))[:, :, None]
+    return points * scale + position
 
 
 def _blocked(eye: np.ndarray, points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """For each point, whether a box lies between it and the eye: the slab test, with axes (xyz, box, point)."""
-    inverse = 1 / (points - eye + 1e-12).T[:, None, :]
-    low, high = ((boxes[:, side] - eye).T[:, :, None] * inverse for side in (0, 1))
+    """For each point, whether a box lies between it and the eye: the slab test."""
+    low, high = (boxes - eye)[..., None] / (points - eye + 1e-12)[:, None]
     enter, leave = np.minimum(low, high).max(axis=0), np.maximum(low, high).min(axis=0)
-    return ((enter < leave) & (enter < 1 - 1e-6)).any(axis=0)
+    return (enter < np.minimum(leave, 1 - 1e-6)).any(axis=0)
+
+
+def _touch(boxes: np.ndarray, others: np.ndarray) -> bool:
+    low, high = boxes[..., None]
+    return bool(((low < others[1, :, None]) & (high > others[0, :, None])).all(axis=0).any())
 
 
 @dataclass(frozen=True, eq=False)
 class _Sight:
-    """The points of one object that the camera still sees."""
+    """A placed object, and those of its points that the camera still sees."""
 
+    boxes: np.ndarray
+    outline: tuple[float, ...]  # Left, bottom, right and top of the boxes in the picture.
     points: np.ndarray
-    shares: np.ndarray  # Of the object's side towards the camera, as the camera sees it.
+    shares: np.ndarray  # Each point's part of the object's area in the picture.
     pixels: np.ndarray
 
-    def only(self, kept: np.ndarray) -> "_Sight":
-        return _Sight(self.points[kept], self.shares[kept], self.pixels[kept])
+    def meets(self, other: "_Sight") -> bool:
+        a, b = self.outline, other.outline
+        return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+    def behind(self, boxes: np.ndarray, eye: np.ndarray) -> "_Sight":
+        kept = ~_blocked(eye, self.points, boxes)
+        if kept.all():
+            return self
+        return _Sight(self.boxes, self.outline, self.points[:, kept], self.shares[kept], self.pixels[kept])
 
 
 class Lot:
@@ -87,51 +111,55 @@ class Lot:
         self.items: list[Item] = []
         self._share = share
         self._pose = pose(scene.camera)
-        self._eye = self._pose[:3, 3]
+        self._eye = self._pose[:3, 3:]
         self._least_pixels = _PIXELS * (60 / scene.camera.distance) ** 2
         building = scene.building
-        self._walls = np.array([[[-building.width, 0, 0], [0, building.depth, building.height]]])
-        self._obstacles = np.concatenate([self._walls, *map(bounds, scene.background)])
-        self._solids = self._obstacles[1:]
+        walls = np.array([(-building.width, 0, 0), (0, building.depth, building.height)])[..., None]
+        background = [_placed(_proxy(item.kind, item.model, item.turn).boxes, item) for item in scene.background]
+        self._setting = np.dstack([walls, *background])
+        # What no object may enter. The walls give a little, for things are mounted on them and stand on the roof.
+        self._solids = self._setting.copy()
+        self._solids[:, :, 0] += ((0, 0.01, 0), (-0.01, 0, -0.01 - PARAPET))
         self._sights: list[_Sight] = []
 
     def add(self, item: Item) -> bool:
         """Add the item if it fits, and say whether it did."""
-        boxes = bounds(item)
-        if self._touches(item, boxes):
+        proxy = _proxy(item.kind, item.model, item.turn)
+        boxes = _placed(proxy.boxes, item)
+        if _touch(boxes, self._solids) or (sight := self._look_at(item, proxy, boxes)) is None:
             return False
-        sight = self._look_at(item)
-        if sight.shares.sum() < _IN_FRAME:
+        # Objects that are apart in the picture cannot hide each other, and most pairs are.
+        near = [index for index, other in enumerate(self._sights) if other.meets(sight)]
+        obstacles = np.concatenate([self._setting, *(self._sights[index].boxes for index in near)], axis=2)
+        sights = [*self._sights, sight.behind(obstacles, self._eye)]
+        if not self._enough(sights[-1], self._share):
             return False
-        sights = [sight.only(~_blocked(self._eye, sight.points, self._obstacles))]
-        if not self._enough(sights[0]):
-            return False
-        for other in self._sights:
-            hidden = _blocked(self._eye, other.points, boxes)
-            sights.append(other.only(~hidden) if hidden.any() else other)
-            if sights[-1] is not other and not self._enough(sights[-1]):
+        for index in near:
+            sights[index] = self._sights[index].behind(boxes, self._eye)
+            # A roof is meant to be stood on and an awning to cover an opening, so only the guarantee limits those.
+            meant = self.items[index].kind == "TiledRoof" or item.kind == "Awning"
+            changed = sights[index] is not self._sights[index]
+            if changed and not self._enough(sights[index], LEAST_SHARE if meant else self._share):
                 return False
         self.items.append(item)
         self._sights = sights
-        self._obstacles = np.concatenate([self._obstacles, boxes])
         if item.kind != "TiledRoof":
-            self._solids = np.concatenate([self._solids, boxes])
+            self._solids = np.concatenate([self._solids, boxes], axis=2)
         return True
 
-    def _touches(self, item: Item, boxes: np.ndarray) -> bool:
-        def overlap(others: np.ndarray, gap: float) -> bool:
-            near = (boxes[:, None, 0] < others[:, 1] + gap) & (boxes[:, None, 1] > others[:, 0] - gap)
-            return bool(near.all(axis=2).any())
-
-        return overlap(self._solids, _GAP) or (item.kind not in ON_ROOF and overlap(self._walls, -_GAP))
-
-    def _look_at(self, item: Item) -> _Sight:
-        proxy = _proxy(item.kind, item.model, item.turn)
-        points = proxy.points * item.scale + item.position
-        facing = np.einsum("nx,nx->n", self._eye - points, proxy.normals).clip(0)
+    def _look_at(self, item: Item, proxy: _Proxy, boxes: np.ndarray) -> _Sight | None:
+        """The item on its own, or None if it leaves the picture."""
+        points = _placed(proxy.points, item)
         places = project(points, self._pose)
-        sight = _Sight(points, facing / facing.sum(), np.floor(48 * places + 48) @ (1, 96))
-        return sight.only((facing > 0) & (np.abs(places).max(axis=1) < 1))
+        if np.abs(places).max() > _FRAME:
+            return None
+        facing = ((self._eye - points) * proxy.normals).sum(axis=0)
+        seen = (facing > 0).nonzero()[0]
+        facing = facing[seen]
+        corners = project(_placed(proxy.corners, item), self._pose)
+        outline = (*corners.min(axis=1).tolist(), *corners.max(axis=1).tolist())
+        column, row = np.floor(48 * places)
+        return _Sight(boxes, outline, points[:, seen], facing / facing.sum(), (96 * row + column)[seen])
 
-    def _enough(self, sight: _Sight) -> bool:
-        return sight.shares.sum() >= self._share and len(set(sight.pixels.tolist())) >= self._least_pixels
+    def _enough(self, sight: _Sight, share: float) -> bool:
+        return sight.shares.sum() >= share and len(set(sight.pixels.tolist())) >= self._least_pixels

@@ -38,6 +38,18 @@ _FEATURES: dict[str, tuple[Callable[[], Mesh], ...]] = {
     "Car": vehicles.CARS,
 }
 _BACKGROUND = {"Tree": nature.TREES, "Bush": nature.BUSHES, "Rock": nature.ROCKS}
+# Small things are drawn larger than life, so that they still show in a picture 96 px wide.
+_ENLARGED = {
+    "Door": (1.36, 1.0, 1.04),
+    "Window": (1.36, 1.0, 1.04),
+    "Awning": (1.36, 0.82, 1.0),
+    "WallSign": (1.2, 1.0, 1.15),
+    "Statue": (1.2, 1.2, 1.0),
+    "Sign": (1.12, 1.12, 1.0),
+    "Table": (1.2, 1.2, 1.2),
+    "VendingMachine": (1.2, 1.2, 1.2),
+    "Car": (1.08, 1.08, 1.08),
+}
 
 FEATURES: tuple[str, ...] = tuple(_FEATURES)
 MODELS = {kind: {model.__name__: model for model in models} for kind, models in (_FEATURES | _BACKGROUND).items()}
@@ -45,4 +57,4 @@ MODELS = {kind: {model.__name__: model for model in models} for kind, models in 
 
 @cache
 def model_mesh(kind: str, model: str, turn: int) -> Mesh:
-    return MODELS[kind][model]().turned(turn)
+    return MODELS[kind][model]().scaled(*_ENLARGED.get(kind, (1, 1, 1))).turned(turn)

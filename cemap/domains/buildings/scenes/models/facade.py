@@ -1,4 +1,4 @@
-"""Doors, windows and awnings. Each fits one bay of a wall, 2.8 m wide, and an awning fits above the other two."""
+"""Doors, windows and awnings. Each fits one bay of a wall, and an awning fits above the other two."""
 
 import math
 from itertools import pairwise
@@ -29,26 +29,26 @@ from cemap.domains.buildings.scenes.mesh import (
 
 def _doorway(half_width: float) -> Mesh:
     """A frame and a step: the step is what shows of a door from above."""
-    return box(LIGHT, half_width, (-0.2, 0), (0, 3.1)) + box(SHADE, half_width + 0.05, (-1.1, -0.01), (0, 0.25))
+    return box(LIGHT, half_width, (-0.2, 0), (0, 3.0)) + box(SHADE, half_width + 0.05, (-1.1, -0.01), (0, 0.25))
 
 
 def panelled_door() -> Mesh:
     panels = panel(SHADE, (0.15, 0.65), -0.32, (0.55, 1.3)) + panel(SHADE, (0.15, 0.65), -0.32, (1.7, 2.6))
-    leaf = box(MAIN, 0.95, (-0.3, 0), (0.2, 2.9))
+    leaf = box(MAIN, 0.95, (-0.3, 0), (0.2, 2.85))
     return join(_doorway(1.2), leaf, panels.paired("x"), ball(LIGHT, (0.72, -0.4, 1.5), 0.17))
 
 
 def double_door() -> Mesh:
-    leaf = box(MAIN, (0.05, 1.15), (-0.3, 0), (0.2, 2.9)) + panel(GLASS, (0.35, 0.85), -0.32, (1.9, 2.6))
+    leaf = box(MAIN, (0.05, 1.15), (-0.3, 0), (0.2, 2.85)) + panel(GLASS, (0.35, 0.85), -0.32, (1.9, 2.6))
     handle = box(DARK, (0.15, 0.3), (-0.42, -0.3), (1.0, 1.7))
     return _doorway(1.33) + (leaf + handle).paired("x")
 
 
 def arched_door() -> Mesh:
     return join(
-        prism(LIGHT, arch(1.3, 0, 3.1), (-0.2, 0)),
-        prism(MAIN, arch(1.05, 0.2, 2.88), (-0.3, 0)),
-        *(panel(SHADE, (x - 0.04, x + 0.04), -0.32, (0.25, 2.7)) for x in (-0.4, 0.4)),
+        prism(LIGHT, arch(1.3, 0, 3.0), (-0.2, 0)),
+        prism(MAIN, arch(1.05, 0.2, 2.8), (-0.3, 0)),
+        *(panel(SHADE, (x - 0.04, x + 0.04), -0.32, (0.25, 2.6)) for x in (-0.4, 0.4)),
         *(panel(DARK, (-1.05, 0.2), -0.34, (z, z + 0.16)) for z in (0.7, 1.9)),
         ball(DARK, (0.7, -0.38, 1.4), 0.17),
         box(SHADE, 1.35, (-1.1, -0.01), (0, 0.25)),
@@ -58,7 +58,7 @@ def arched_door() -> Mesh:
 def porthole_door() -> Mesh:
     return join(
         _doorway(1.1),
-        box(MAIN, 0.9, (-0.3, 0), (0.2, 2.92)),
+        box(MAIN, 0.9, (-0.3, 0), (0.2, 2.85)),
         decal(LIGHT, circle(0, 2.2, 0.48), -0.32),
         decal(GLASS, circle(0, 2.2, 0.34), -0.34),
         box(DARK, (0.3, 0.8), (-0.42, -0.3), (1.3, 1.46)),
@@ -70,9 +70,9 @@ def braced_door() -> Mesh:
     brace = decal(SHADE, [(-1.1, 0.3), (-0.8, 0.3), (1.1, 2.85), (0.8, 2.85)], -0.32)
     return join(
         _doorway(1.3),
-        box(MAIN, 1.12, (-0.3, 0), (0.2, 2.9)),
+        box(MAIN, 1.12, (-0.3, 0), (0.2, 2.85)),
         brace.paired("x"),
-        box(DARK, 1.38, (-0.4, 0), (2.85, 3.05)),
+        box(DARK, 1.38, (-0.4, 0), (2.82, 2.98)),
         ball(LIGHT, (0.85, -0.4, 1.5), 0.17),
     )
 
@@ -90,38 +90,38 @@ def _glazing(half_width: float, z: tuple[float, float], columns: int, rows: int,
 
 
 def _sill(half_width: float) -> Mesh:
-    return box(LIGHT, half_width, (-0.55, 0), (0.8, 1.0))
+    return box(LIGHT, half_width, (-0.55, 0), (0.5, 0.7))
 
 
 def cross_window() -> Mesh:
-    return _glazing(1.1, (1.0, 3.05), 2, 2) + _sill(1.25)
+    return _glazing(1.1, (0.7, 2.95), 2, 2) + _sill(1.25)
 
 
 def shuttered_window() -> Mesh:
-    return _glazing(0.85, (1.0, 3.05), 1, 2) + box(ACCENT, (0.87, 1.38), (-0.18, 0), (1.05, 3)).paired("x") + _sill(1)
+    return _glazing(0.85, (0.7, 2.95), 1, 2) + box(ACCENT, (0.87, 1.38), (-0.18, 0), (0.75, 2.9)).paired("x") + _sill(1)
 
 
 def arched_window() -> Mesh:
     return join(
-        prism(MAIN, arch(1.1, 1.0, 3.1), (-0.25, 0)),
-        decal(GLASS, arch(0.88, 1.2, 2.88), -0.27),
-        panel(MAIN, 0.08, -0.29, (1.2, 2.9)),
-        panel(MAIN, 0.9, -0.3, (1.95, 2.11)),
+        prism(MAIN, arch(1.1, 0.7, 2.98), (-0.25, 0)),
+        decal(GLASS, arch(0.88, 0.9, 2.76), -0.27),
+        panel(MAIN, 0.08, -0.29, (0.9, 2.8)),
+        panel(MAIN, 0.9, -0.3, (1.75, 1.93)),
         _sill(1.25),
     )
 
 
 def round_window() -> Mesh:
     return join(
-        prism(MAIN, circle(0, 1.95, 1.18), (-0.45, 0)),
-        decal(GLASS, circle(0, 1.95, 0.93), -0.47),
-        panel(MAIN, 0.08, -0.49, (1.0, 2.9)),
-        panel(MAIN, 0.95, -0.5, (1.87, 2.03)),
-    )
+        prism(MAIN, circle(0, 1.75, 1.26), (-0.45, 0)),
+        decal(GLASS, circle(0, 1.75, 0.98), -0.47),
+        panel(MAIN, 0.08, -0.49, (0.75, 2.75)),
+        panel(MAIN, 1.0, -0.5, (1.66, 1.84)),
+    ).scaled(0.85, 1, 1)
 
 
 def bay_window() -> Mesh:
-    return _glazing(1.3, (1.0, 2.9), 3, 1, y=-0.5) + box(LIGHT, 1.38, (-0.6, 0), (2.9, 3.05)) + _sill(1.38)
+    return _glazing(1.3, (0.7, 2.8), 3, 1, y=-0.5) + box(LIGHT, 1.38, (-0.6, 0), (2.8, 2.98)) + _sill(1.38)
 
 
 def _canopy(profile: Outline, stripes: int, scallops: bool = False) -> Mesh:

@@ -44,7 +44,7 @@ def _square_top(half_width: float, half_depth: float) -> Mesh:
 
 def parasol_table() -> Mesh:
     rim = [(x, y, 3.5) for x, y in circle(0, 0, 1.75, 8)]
-    cloth = [face(LIGHT if i % 2 else ACCENT, [rim[i - 1], rim[i], (0, 0, 4.3)]) for i in range(8)]
+    cloth = [face(MAIN if i % 2 else SHADE, [rim[i - 1], rim[i], (0, 0, 4.3)]) for i in range(8)]
     mast = tube(DARK, 0.09, (0, 0, 1.6), (0, 0, 4.2), sides=4)
     return join(_round_top(1.25), _chair().moved(1.9).paired("x"), _plates((-0.7, 0), (0.7, 0)), mast, *cloth)
 

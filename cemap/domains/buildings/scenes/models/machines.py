@@ -6,7 +6,6 @@ from cemap.domains.buildings.scenes.mesh import (
     GLASS,
     LIGHT,
     MAIN,
-    METAL,
     SHADE,
     Mesh,
     ball,
@@ -73,8 +72,8 @@ def crawler_crane() -> Mesh:
 
 def road_roller() -> Mesh:
     return join(
-        prism(METAL, circle(1.9, 1.2, 1.2), 1.4),
-        tube(MAIN, 0.3, (1.9, 1.55, 1.2), (0.3, 1.55, 1.9), sides=4).paired("y"),
+        prism(ACCENT, circle(2.0, 1.3, 1.3), 1.4),
+        tube(MAIN, 0.3, (2.0, 1.55, 1.3), (0.3, 1.55, 1.9), sides=4).paired("y"),
         box(MAIN, (0.1, 0.65), 1.6, (1.4, 2.2)),
         prism(MAIN, [(-3.2, 0.9), (0.3, 0.9), (0.3, 2.45), (-2.5, 2.45), (-3.2, 2.0)], 1.0),
         wheels(1.15, 1.55, -1.7),

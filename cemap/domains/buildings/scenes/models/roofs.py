@@ -67,7 +67,7 @@ def hip_roof() -> Mesh:
 
 
 def mansard_roof() -> Mesh:
-    return _hipped((_EDGE, _EDGE, 0), (4.6, 4.6, 1.7), (0, 0, _TOP))
+    return _hipped((_EDGE, _EDGE, 0), (3.9, 3.9, _TOP - 0.1)) + box(MAIN, 3.9, 3.9, (_TOP - 0.1, _TOP + 0.1))
 
 
 def gambrel_roof() -> Mesh:
@@ -106,9 +106,13 @@ def potted_chimney() -> Mesh:
     return join(box(MAIN, 1.45, 0.85, (-PARAPET, 4.2)), box(LIGHT, 1.65, 1.05, (4.2, 4.6)), pot.moved(0.75).paired("x"))
 
 
-def bottle_chimney() -> Mesh:
-    return lathe(MAIN, (1.6, -PARAPET), (1.55, 2.3), (0.9, 4.0), (0.85, 6.0)) + _flue(0.85, 6.4)
+def tapered_chimney() -> Mesh:
+    return join(
+        box(SHADE, 1.45, 1.45, (-PARAPET, 1.4)),
+        lathe(MAIN, (1.4, 1.4), (0.9, 5.2), (1.2, 5.6), (1.2, 6.0)),
+        _flue(1.05, 6.4),
+    )
 
 
 TILED_ROOFS = (gable_roof, hip_roof, mansard_roof, gambrel_roof, double_gable_roof)
-CHIMNEYS = (banded_chimney, brick_chimney, twin_chimney, potted_chimney, bottle_chimney)
+CHIMNEYS = (banded_chimney, brick_chimney, twin_chimney, potted_chimney, tapered_chimney)

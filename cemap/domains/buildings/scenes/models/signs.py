@@ -21,6 +21,8 @@ from cemap.domains.buildings.scenes.mesh import (
 )
 from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
 
+_LEAN = 0.25  # Every board leans back, so that a camera high above sees its face and not only its edge.
+
 
 def _hoarding(half_width: float, height: float, poster: Mesh, legs: tuple[float, ...]) -> Mesh:
     """A framed board on legs. The poster's z counts from the board's lower edge."""
@@ -28,7 +30,7 @@ def _hoarding(half_width: float, height: float, poster: Mesh, legs: tuple[float,
     board = join(box(MAIN, half_width, (-0.2, 0.25), (0, height)), inside, poster.moved(y=-0.24))
     catwalk = box(DARK, half_width, (-0.7, 0.2), (-0.12, 0))
     posts = [box(DARK, 0.2, 0.2, (-PARAPET, RIDGE)).moved(x) for x in legs]
-    return join((board + catwalk).moved(z=RIDGE + 0.12), *posts)
+    return join((board.leaning(_LEAN, 0) + catwalk).moved(z=RIDGE + 0.12), *posts)
 
 
 def sale_billboard() -> Mesh:
@@ -53,7 +55,7 @@ def floodlit_billboard() -> Mesh:
     lamp = tube(DARK, 0.08, (0, 0, 3.3), (0, 0, 3.8), (0, -0.6, 3.8), sides=4) + box(
         DARK, 0.35, (-0.8, -0.4), (3.6, 3.9)
     )
-    lamps = join(*(lamp.moved(x, z=RIDGE + 0.12) for x in (-2.7, 0, 2.7)))
+    lamps = join(*(lamp.leaning(_LEAN, 0).moved(x, z=RIDGE + 0.12) for x in (-2.7, 0, 2.7)))
     return _hoarding(4.0, 3.3, arrow, (-3.3, -1.1, 1.1, 3.3)) + lamps
 
 
@@ -65,24 +67,28 @@ def trestle_billboard() -> Mesh:
     return _hoarding(3.3, 4.2, poster, (-2.5, 2.5)) + brace
 
 
+def _mounted(sign: Mesh) -> Mesh:
+    return sign.leaning(_LEAN, 3.5) + box(DARK, 2.0, (-0.5, 0), (1.8, 2.2))
+
+
 def box_sign() -> Mesh:
-    return box(MAIN, 2.85, (-0.7, 0), (0.9, 3.2)) + word(LIGHT, "HOTEL", 2.5, -0.72, (1.35, 2.75))
+    return _mounted(box(MAIN, 2.85, (-0.7, 0), (0.8, 3.3)) + word(LIGHT, "HOTEL", 2.5, -0.72, (1.35, 2.75)))
 
 
 def oval_sign() -> Mesh:
     oval = prism(MAIN, circle(0, 0, 1, 14), (-0.7, 0)).scaled(2.9, 1, 1.45).moved(z=2.0)
-    return oval + word(LIGHT, "INN", 1.8, -0.72, (1.3, 2.7))
+    return _mounted(oval + word(LIGHT, "INN", 1.8, -0.72, (1.3, 2.7)))
 
 
 def crested_sign() -> Mesh:
     outline = [(-2.8, 0.7), (2.8, 0.7), (2.8, 2.6), (0, 3.5), (-2.8, 2.6)]
     lettering = word(LIGHT, "HOTEL", 2.45, -0.72, (1.0, 2.25)) + decal(LIGHT, star(0, 2.85, 0.48), -0.72)
-    return prism(MAIN, outline, (-0.7, 0)) + lettering
+    return _mounted(prism(MAIN, outline, (-0.7, 0)) + lettering)
 
 
 def arrow_sign() -> Mesh:
     arrow = box(MAIN, (-2.85, 1.4), (-0.7, 0), (1.0, 3.0)) + prism(MAIN, [(1.4, 0.5), (2.9, 2), (1.4, 3.5)], (-0.7, 0))
-    return arrow + word(LIGHT, "OPEN", 2.1, -0.72, (1.35, 2.65)).moved(-0.4)
+    return _mounted(arrow + word(LIGHT, "OPEN", 2.1, -0.72, (1.35, 2.65)).moved(-0.4))
 
 
 def block_sign() -> Mesh:
@@ -90,11 +96,11 @@ def block_sign() -> Mesh:
         (box(MAIN, 0.88, (-0.7, 0), 1.1) + word(LIGHT, letter, 0.55, -0.72, (-0.75, 0.75))).moved(x, z=z)
         for letter, x, z in zip("SPA", (-1.9, 0, 1.9), (1.8, 2.3, 1.8), strict=True)
     ]
-    return join(*blocks, box(DARK, 2.6, (-0.3, 0), (1.8, 2.2)))
+    return _mounted(join(*blocks))
 
 
-def _pole(height: float) -> Mesh:
-    return lathe(DARK, (0.6, 0), (0.6, 0.25), (0.24, 0.4), (0.24, height), sides=6)
+def _on_pole(*head: Mesh) -> Mesh:
+    return lathe(DARK, (0.6, 0), (0.6, 0.25), (0.24, 0.4), (0.24, 4.5), sides=6) + join(*head).leaning(_LEAN, 4.2)
 
 
 def disc_sign() -> Mesh:
@@ -103,12 +109,12 @@ def disc_sign() -> Mesh:
         panel(DARK, (-0.7, -0.12), -0.36, (5.5, 6.3)),
         decal(DARK, [(0.25, 4.5), (0.5, 4.5), (0.65, 5.8), (0.25, 6.35)], -0.36),
     )
-    return join(_pole(4), prism(MAIN, circle(0, 5.4, 1.75), 0.32), decal(LIGHT, circle(0, 5.4, 1.25), -0.34), cutlery)
+    return _on_pole(prism(MAIN, circle(0, 5.4, 1.75), 0.32), decal(LIGHT, circle(0, 5.4, 1.25), -0.34), cutlery)
 
 
 def diner_sign() -> Mesh:
     board = box(MAIN, 1.8, 0.32, (4.4, 6.7)) + panel(LIGHT, 1.5, -0.34, (4.7, 6.4))
-    return join(_pole(4.4), board, word(DARK, "EAT", 1.3, -0.36, (4.95, 6.15)), box(ACCENT, 1.2, 0.3, (3.5, 4.15)))
+    return _on_pole(board, word(DARK, "EAT", 1.3, -0.36, (4.95, 6.15)), box(ACCENT, 1.2, 0.3, (3.5, 4.15)))
 
 
 def diamond_sign() -> Mesh:
@@ -116,11 +122,11 @@ def diamond_sign() -> Mesh:
         return [(0, 5.4 - reach), (reach, 5.4), (0, 5.4 + reach), (-reach, 5.4)]
 
     emblem = decal(LIGHT, diamond(1.4), -0.34) + decal(DARK, circle(0, 5.4, 0.55), -0.36)
-    return join(_pole(4), prism(MAIN, diamond(1.95), 0.32), emblem)
+    return _on_pole(prism(MAIN, diamond(1.95), 0.32), emblem)
 
 
 def star_sign() -> Mesh:
-    return join(_pole(5), prism(MAIN, star(0, 5.3, 2.15), 0.32), decal(LIGHT, circle(0, 5.3, 0.8), -0.34))
+    return _on_pole(prism(MAIN, star(0, 5.3, 2.15), 0.32), decal(LIGHT, circle(0, 5.3, 0.8), -0.34))
 
 
 def shield_sign() -> Mesh:
@@ -128,7 +134,7 @@ def shield_sign() -> Mesh:
         return [(size * x, 5.4 + size * z) for x, z in ((0, -1.1), (1, -0.3), (1, 0.9), (-1, 0.9), (-1, -0.3))]
 
     emblem = decal(LIGHT, shield(1.2), -0.34) + decal(DARK, star(0, 5.5, 0.8), -0.36)
-    return join(_pole(4), prism(MAIN, shield(1.65), 0.32), emblem)
+    return _on_pole(prism(MAIN, shield(1.65), 0.32), emblem)
 
 
 BILLBOARDS = (sale_billboard, landscape_billboard, column_billboard, floodlit_billboard, trestle_billboard)

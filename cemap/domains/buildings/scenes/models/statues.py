@@ -1,9 +1,9 @@
 """Statues on a plinth, for the roof. Each figure is of one colour, like a casting."""
 
 from cemap.domains.buildings.scenes.mesh import (
+    DARK,
     LIGHT,
     MAIN,
-    METAL,
     SHADE,
     Mesh,
     ball,
@@ -19,10 +19,9 @@ from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
 
 
 def _on_plinth(*parts: Mesh, half_width: float = 1.1) -> Mesh:
-    plinth = box(METAL, half_width - 0.25, 0.8, (-PARAPET, RIDGE - 0.3)) + box(
-        LIGHT, half_width, 1.05, (RIDGE - 0.3, RIDGE)
-    )
-    return plinth + join(*parts).moved(z=RIDGE)
+    plinth = box(LIGHT, half_width - 0.25, 0.8, (-PARAPET, RIDGE - 0.3))
+    slab = box(DARK, half_width, 1.05, (RIDGE - 0.3, RIDGE))
+    return join(plinth, slab, join(*parts).moved(z=RIDGE))
 
 
 def _bust() -> Mesh:
