@@ -1,0 +1,114 @@
+"""Ask what follows from an ontology and some observations, and why."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from cemap.errors import CemapError
+
+if TYPE_CHECKING:
+    from cemap.logic import Reasoner
+
+_MOST_JUSTIFICATIONS = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = 'example: cemap reason buildings.owl --target Commercial --holds "has some Statue"'
+    parser.add_argument("ontology", metavar="ONTOLOGY", help="an OWL file, in any common syntax")
+    question = parser.add_mutually_exclusive_group(required=True)
+    question.add_argument("--target", metavar="EXPR", help="the class, or Manchester expression, to ask about")
+    question.add_argument("--cases", metavar="FILE", help="answer a JSON Lines file of questions; - for standard input")
+    for flag, holds in (("--holds", True), ("--fails", False)):
+        parser.add_argument(
+            flag,
+            metavar="EXPR",
+            dest="observations",
+            action="append",
+            type=lambda text, holds=holds: (text, holds),
+            help=f"an expression observed to be {str(holds).lower()}; may be repeated",
+        )
+    parser.add_argument(
+        "--close",
+        metavar="CLASS",
+        action="append",
+        default=[],
+        help="assume that this class has no other kinds than its subclasses; may be repeated",
+    )
+    parser.add_argument("--justifications", metavar="N", type=int, help="search for the N shortest instead of one")
+    parser.add_argument("--json", action="store_true", help="print the answer as JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from cemap.logic import Observation, Reasoner, read_ontology
+    from cemap.logic.answers import answer, gaps_json
+
+    most = arguments.justifications
+    if most is not None and not 1 <= most <= _MOST_JUSTIFICATIONS:
+        raise CemapError(f"--justifications is {most}. Give a number from 1 to {_MOST_JUSTIFICATIONS}.")
+    if arguments.cases is not None and arguments.observations:
+        raise CemapError("--holds and --fails go with --target. With --cases, put the observations in the file.")
+    ontology = read_ontology(arguments.ontology)
+    reasoner = Reasoner(ontology, [ontology.parse(name) for name in arguments.close])
+    if arguments.cases is not None:
+        _answer_cases(reasoner, arguments.cases, most)
+        return
+    observations = [Observation(ontology.parse(text), holds) for text, holds in arguments.observations or ()]
+    result = answer(reasoner, (observations, ontology.parse(arguments.target)), most)
+    if arguments.json:
+        print(json.dumps(result | gaps_json(reasoner)))
+    else:
+        print("\n".join(_lines(reasoner, arguments.target, result, searched=most is not None)))
+
+
+def _answer_cases(reasoner: "Reasoner", name: str, most: int | None) -> None:
+    from cemap.logic.answers import answer, gap_lines, read_cases
+
+    try:
+        lines = open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8-sig", closefd=name != "-")  # noqa: SIM115
+    except OSError as error:
+        raise CemapError(f"Cannot open the cases file {name}: {error.strerror}. Check the path.") from error
+    for line in gap_lines(reasoner):
+        print(line, file=sys.stderr)
+    with lines:
+        try:
+            for question in read_cases(lines, name, reasoner.ontology):
+                print(json.dumps(answer(reasoner, question, most)), flush=name == "-")
+        except UnicodeDecodeError as error:
+            raise CemapError(f"{name} is not UTF-8 text. Save it as UTF-8, with one JSON case on each line.") from error
+
+
+def _lines(reasoner: "Reasoner", target: str, result: dict[str, Any], searched: bool) -> Iterator[str]:
+    from cemap.logic import Observation, phrase
+    from cemap.logic.answers import gap_lines
+
+    def said(text: str, holds: bool = True) -> str:
+        return f"it {phrase(reasoner.ontology, Observation(reasoner.ontology.parse(text), holds))}"
+
+    def flagged(observation: dict[str, Any]) -> str:
+        return f"{'holds' if observation['holds'] else 'fails'}: {observation['concept']}"
+
+    meanings = {
+        "entailed": said(target),
+        "refuted": said(target, False),
+        "undetermined": f"the observations do not settle whether {said(target)}",
+        "inconsistent": "the observations cannot all be true",
+        "unknown": "the question is past the limit on effort; try fewer observations or smaller cardinalities",
+    }
+    yield f"{result['verdict']}: {meanings[result['verdict']]}"
+    for justification in result["justifications"]:
+        yield f"\n{justification['text']}"
+        yield from (f"  {flagged(observation)}" for observation in justification["observations"])
+        for axiom in justification["axioms"]:
+            yield f"  {'assumed' if axiom in justification['assumptions'] else 'axiom'}: {axiom}"
+    if searched and result["justifications"] and not result["exhaustive"]:
+        yield "\nThere may be more justifications."
+    if result["why_not"]:
+        yield "\nIt would follow after any one of these changes to the observations:"
+        for change in result["why_not"]:
+            english = ", and ".join(said(one["concept"], one["holds"]) for one in change)
+            yield f"  {english}  [{'; '.join(map(flagged, change))}]"
+    if not result["complete"]:
+        yield "\nThe reasoning is not complete: a proof is valid, but one may have been missed."
+        yield from gap_lines(reasoner)

@@ -1,0 +1,20 @@
+"""OWL ontologies, a reasoner for questions about one thing, and its proofs in Manchester syntax and in English."""
+
+from cemap.logic.justification import Justification
+from cemap.logic.ontology import Ontology
+from cemap.logic.phrases import phrase
+from cemap.logic.reading.loading import read_ontology
+from cemap.logic.reading.storing import write_ontology
+from cemap.logic.reasoner import Reasoner
+from cemap.logic.syntax import Concept, Observation
+
+__all__ = [
+    "Concept",
+    "Justification",
+    "Observation",
+    "Ontology",
+    "Reasoner",
+    "phrase",
+    "read_ontology",
+    "write_ontology",
+]

@@ -1,0 +1,59 @@
+"""Every axiom about classes or individuals, restated as inclusions `sub SubClassOf sup`."""
+
+from itertools import combinations, pairwise, permutations
+from typing import Any
+
+from cemap.logic.syntax import THING, Axiom, Concept, Not, OneOf, Property, Restriction, any_of, top
+
+Inclusion = tuple[Concept, Concept]
+
+
+def inclusions(axiom: Axiom) -> list[Inclusion]:
+    """Empty for the axioms that relate properties to each other."""
+    operands: tuple[Any, ...] = axiom.operands
+    match axiom.kind, operands:
+        case "SubClassOf", (sub, sup):
+            return [(sub, sup)]
+        case "EquivalentTo", _:
+            return _equivalent(operands)
+        case "SameAs", _:
+            return _equivalent(tuple(OneOf((individual,)) for individual in operands))
+        case "DisjointWith" | "DifferentFrom", _:
+            return _disjoint(exclusive(axiom))
+        case "DisjointUnionOf", (whole, *parts):
+            return _equivalent((whole, any_of(tuple(parts)))) + _disjoint(tuple(parts))
+        case "Domain", (property, domain):
+            return [(Restriction(property, "some", top(property)), domain)]
+        case "Range", (property, range_):
+            return [(THING, Restriction(property, "only", range_))]
+        case "Functional", (property,):
+            return [(THING, Restriction(property, "max", top(property), 1))]
+        case "Type", (individual, concept):
+            return [(OneOf((individual,)), concept)]
+        case "Fact" | "NotFact", (subject, property, value):
+            fact = Restriction(property, "some", OneOf((value,)))
+            return [(OneOf((subject,)), fact if axiom.kind == "Fact" else Not(fact))]
+    return []
+
+
+def exclusive(axiom: Axiom) -> tuple[Concept, ...]:
+    """The concepts of which the axiom says only that no two overlap."""
+    operands: tuple[Any, ...] = axiom.operands
+    if axiom.kind == "DifferentFrom":
+        return tuple(OneOf((individual,)) for individual in operands)
+    return operands if axiom.kind == "DisjointWith" else ()
+
+
+def property_inclusions(axiom: Axiom) -> list[tuple[Property, Property]]:
+    properties = [operand for operand in axiom.operands if isinstance(operand, Property)]
+    if axiom.kind == "SubPropertyOf":
+        return list(pairwise(properties))
+    return list(permutations(properties, 2)) if axiom.kind == "EquivalentProperties" else []
+
+
+def _equivalent(members: tuple[Concept, ...]) -> list[Inclusion]:
+    return [pair for other in members[1:] for pair in ((other, members[0]), (members[0], other))]
+
+
+def _disjoint(members: tuple[Concept, ...]) -> list[Inclusion]:
+    return [(first, Not(second)) for first, second in combinations(members, 2)]

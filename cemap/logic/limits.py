@@ -1,0 +1,19 @@
+"""Every limit on input and effort, in one place. docs/reasoner.md lists them for users."""
+
+FILE_BYTES = 20_000_000  # an ontology with its imports; also XML text after its entities are expanded
+ENTITY_CHARACTERS = 2_000  # one XML entity, expanded
+XML_DEPTH = 5_000  # RDF/XML nests two elements for each item in a list of values
+IMPORTS = 100  # files in one ontology
+NESTING = 50  # levels in a class expression
+EXPRESSION_CHARACTERS = 10_000  # one typed expression
+TERMS_PER_TRIPLE = 20  # in all expressions of an RDF file, once its shared blank nodes are written out
+CARDINALITY = 1_000_000  # the number in `min`, `max` and `exactly`
+OBSERVATIONS = 1_000  # in one question
+CASE_CHARACTERS = 1_000_000  # one line of a file of questions
+
+# Past these, a question's answer is "unknown".
+COUNTED_SUCCESSORS = 200  # related things that must be counted against a `max` at once
+CHAIN_LENGTH = 120  # things that each require a further, different thing
+EFFORT = 2_000_000  # units of solver work; see effort.py
+
+HERMIT_SECONDS = 120

@@ -1,0 +1,60 @@
+"""An ontology as immutable data, free of the libraries that parsed it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from cemap.logic import expressions, manchester
+from cemap.logic.names import Names
+from cemap.logic.syntax import NOTHING, THING, Axiom, Class, Concept, Entity, Term
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file as it was read, and the IRIs under which other files import it."""
+
+    content: bytes
+    imported_as: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Ontology:
+    """Entities, axioms and labels are sorted, so that neither a file's syntax nor its order matters."""
+
+    entities: tuple[Entity, ...]
+    axioms: tuple[Axiom, ...]
+    labels: tuple[tuple[str, str], ...] = ()  # (IRI, label)
+    sources: tuple[Source, ...] = field(default=(), compare=False)  # the main file first
+
+    @cached_property
+    def classes(self) -> tuple[Concept, ...]:
+        return tuple(entity for entity in self.entities if isinstance(entity, Class) and entity not in (THING, NOTHING))
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.entities, dict(self.labels))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the entities, axioms and labels."""
+        entities = [(type(entity).__name__, entity.iri) for entity in self.entities]
+        axioms = [manchester.show_axiom(axiom, full_iri) for axiom in self.axioms]
+        return hashlib.sha256(json.dumps([entities, axioms, self.labels]).encode()).hexdigest()
+
+    def parse(self, text: str) -> Concept:
+        """Read a Manchester expression, such as `has some Car`."""
+        return expressions.parse(text, self.names)
+
+    def show(self, item: Term | Axiom) -> str:
+        """Write an expression or an axiom in Manchester syntax, with short names."""
+        if isinstance(item, Axiom):
+            return manchester.show_axiom(item, self.names.short)
+        return manchester.show(item, self.names.short)
+
+    def __repr__(self) -> str:
+        return f"<Ontology of {len(self.classes)} classes and {len(self.axioms)} axioms>"
+
+
+def full_iri(entity: Entity) -> str:
+    return f"<{entity.iri}>"

@@ -1,0 +1,114 @@
+"""English words for an ontology's entities, from their labels or else their names.
+
+The grammar is a set of rules of thumb, good for the names that people usually choose. A label overrules a name.
+"""
+
+import re
+from collections.abc import Sequence
+
+from cemap.logic.names import Names, local_name
+from cemap.logic.syntax import Entity, Individual, Property
+
+_PREPOSITIONS = {"of", "in", "on", "to", "by", "with", "for", "from", "at", "than", "above", "below", "near", "under"}
+_MODALS = {"can", "may", "must"}
+_VERBS = {"have", "contain", "carry", "eat", "own", "include", "hold", "wear", "use", "show", "touch", "depict"}
+_ADJECTIVE = re.compile(
+    r"even|odd|prime|red|green|blue|yellow|black|white|brown|gr[ae]y|purple|large|small|big|tall|short|long|high|low"
+    r"|wide|narrow|heavy|hot|cold|warm|mild|spicy|sweet|wet|dry|old|young|new|fast|slow|safe|unsafe|open|empty|full"
+    r"|round|straight|curvy|healthy|sick|normal|abnormal|benign|malignant|good|bad|valid|invalid|legal|illegal|alive"
+    r"|dead|positive|negative|active|toxic|(un)?stable|\w+(ous|ful|less|ible|[ct]ial|ical|ontal|ular|[^eh]{2}ed)|closed|curved"
+)
+_IRREGULAR_PLURALS = {"person": "people", "child": "children", "foot": "feet", "tooth": "teeth", "leaf": "leaves"}
+_PLURAL_VERBS = {"is": "are", "has": "have", "does": "do", "goes": "go"}
+
+
+def words(entity: Entity, names: Names) -> str:
+    """`WallSign` gives "wall sign" and `TypeA` gives "type A". Individuals keep their capitals."""
+    label = names.labels.get(entity.iri)
+    if label and " " in label and not label.istitle():
+        return label
+    parts = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_", " ", label or local_name(entity.iri)).split()
+    if not isinstance(entity, Individual):
+        parts = [part.lower() if part[1:].islower() else part for part in parts]
+    return " ".join(parts) or entity.iri
+
+
+def relation(property: Property, names: Names) -> tuple[str, str]:
+    """A verb in the third person, and the noun for what it relates to, if the name has one.
+
+    `carries` gives ("carries", ""), `partOf` gives ("is part of", ""), and `hasBase` or `base` gives ("has", "base").
+    """
+    text = words(property, names)
+    first, _, rest = text.partition(" ")
+    if first in _VERBS:
+        first = "has" if first == "have" else plural(first)
+        text = f"{first} {rest}".strip()
+    ends_open = text.rpartition(" ")[2] in _PREPOSITIONS
+    if first == "has" and not ends_open:
+        return "has", rest or ("value" if property.is_data else "")
+    if property.is_data:
+        return "has", f"'{text}' value" if first == "is" or ends_open else text
+    if first in _MODALS or first == "is" or (first.endswith("s") and not first.endswith(("ss", "us"))):
+        return text, ""
+    return (f"is {text}", "") if ends_open else ("has", text)
+
+
+def is_adjective(text: str) -> bool:
+    return bool(_ADJECTIVE.fullmatch(text.removeprefix("non ").removeprefix("very ")))
+
+
+def is_predicate(text: str) -> bool:
+    """Whether a class is named like `HasLoop` or `IsRound`."""
+    return text.startswith(("has ", "is ", "can ", "contains "))
+
+
+def with_article(noun: str) -> str:
+    if re.match(r"(an?|the) ", noun):
+        return noun
+    vowel_sound = re.match(
+        r"[AEFHILMNORSX](?![a-z])|8|(?i:hour|honest|(?!uni[^nm]|us[eu]|ut[ei]|eu|one\b|u\b)[aeiou])", noun
+    )
+    return f"{'an' if vowel_sound else 'a'} {noun}"
+
+
+def without_article(noun: str) -> str:
+    return re.sub(r"^(an?|the) ", "", noun)
+
+
+def plural(noun: str) -> str:
+    head, *tail = re.split(r"( (?:of|in|on|with|for|that) )", noun, maxsplit=1)
+    start, space, last = head.rpartition(" ")
+    if last in _IRREGULAR_PLURALS:
+        last = _IRREGULAR_PLURALS[last]
+    elif re.search(r"(ss|us|x|z|ch|sh|ato)$", last):
+        last += "es"
+    elif re.search(r"[^aeiou]y$", last):
+        last = last[:-1] + "ies"
+    elif not last.endswith("s"):
+        last += "s"
+    return start + space + last + "".join(tail)
+
+
+def plural_verb(verb: str) -> str:
+    first, space, rest = verb.partition(" ")
+    if first in _PLURAL_VERBS:
+        return _PLURAL_VERBS[first] + space + rest
+    return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"(?<=\w\w)ies$", "y", first)) + space + rest
+
+
+def negated_verb(verb: str) -> str:
+    first, space, rest = verb.partition(" ")
+    if first == "is" or first in _MODALS:
+        return ("cannot" if first == "can" else f"{first} not") + space + rest
+    return f"does not {plural_verb(verb)}"
+
+
+def listed(items: Sequence[str], conjunction: str = "and", comma: bool = False) -> str:
+    """ "a, b and c", or with `comma`, "a, b, and c"."""
+    if len(items) == 1:
+        return items[0]
+    return f"{', '.join(items[:-1])}{',' if comma else ''} {conjunction} {items[-1]}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
