@@ -46,11 +46,14 @@ class Renderer:
         """(n, size, size, 3) uint8 sRGB. A picture depends on its own scene only."""
         pictures = np.empty((len(scenes), self.size, self.size, 3), np.uint8)
         for index, scene in enumerate(scenes):
-            with _TURN:
-                pixels = _blender(os.getpid()).shoot(stage(scene), self.size, self.samples)
             levels = ((np.arange(256) - 127.5) * scene.contrast + 127.5) * scene.brightness
-            pictures[index] = levels.round().clip(0, 255).astype(np.uint8)[pixels]
+            pictures[index] = levels.round().clip(0, 255).astype(np.uint8)[self.shoot(stage(scene))]
         return pictures
+
+    def shoot(self, staged: Stage) -> np.ndarray:
+        """One picture of any triangles, before contrast and brightness."""
+        with _TURN:
+            return _blender(os.getpid()).shoot(staged, self.size, self.samples)
 
 
 class _Blender:

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from random import Random
 
-from cemap.domains.buildings.scenes.models import FEATURES, MODELS
+from cemap.domains.buildings.scenes.models import FEATURES, MODELS, check_features
 from cemap.domains.buildings.scenes.placement import YARD, arrange
 from cemap.domains.buildings.scenes.scene import Building, Camera, Item, Scene, Surface
 from cemap.domains.buildings.scenes.textures import GROUND_TEXTURES, PLAIN, WALL_TEXTURES
@@ -49,8 +49,7 @@ _SHARES = (0.85, 0.8, 0.75, 0.7, 0.65, *[LEAST_SHARE] * 20)
 
 def describe(features: Collection[str], complexity: int, seed: int) -> Scene:
     """A scene that shows exactly `features`, each in plain view. The same arguments give the same scene."""
-    if unknown := sorted(set(features) - set(FEATURES)):
-        raise CemapError(f"Scenes cannot show {', '.join(unknown)}. The features are {', '.join(FEATURES)}.")
+    check_features(features)
     if complexity not in _CAMERAS:
         raise CemapError(f"Complexity is a whole number from 1 to 6, not {complexity!r}.")
 

@@ -72,6 +72,12 @@ def face(paint: Paint, corners: ArrayLike) -> Mesh:
         triangles = np.array([ring[[0, i, i + 1]] for i in range(1, len(ring) - 1)])
     else:
         triangles = np.stack([np.broadcast_to(ring.mean(axis=0), ring.shape), ring, np.roll(ring, -1, axis=0)], axis=1)
+    return _painted(paint, triangles)
+
+
+def _painted(paint: Paint, triangles: np.ndarray) -> Mesh:
+    """Triangles without area, such as those at the tip of a cone, are left out."""
+    triangles = triangles[np.abs(area_normals(triangles)).sum(axis=1) > 1e-9]
     return Mesh(triangles, np.full(len(triangles), paint))
 
 
@@ -82,11 +88,8 @@ def loft(paint: Paint, rings: ArrayLike) -> Mesh:
     sides = [np.stack(c, axis=2) for c in ((ring[:-1], ahead[:-1], ahead[1:]), (ring[:-1], ahead[1:], ring[1:]))]
     caps = face(paint, ring[0, ::-1]) + face(paint, ring[-1])
     triangles = np.concatenate([np.reshape(sides, (-1, 3, 3)), caps.triangles])
-    normals = area_normals(triangles)
-    if np.sum(normals * triangles[:, 0]) < 0:  # A negative volume: the solid is inside out.
-        triangles = triangles[:, ::-1]
-    triangles = triangles[np.abs(normals).sum(axis=1) > 1e-9]
-    return Mesh(triangles, np.full(len(triangles), paint))
+    inside_out = np.sum(area_normals(triangles) * triangles[:, 0]) < 0  # The sign of the volume.
+    return _painted(paint, triangles[:, ::-1] if inside_out else triangles)
 
 
 def ends(span: Span) -> tuple[float, float]:

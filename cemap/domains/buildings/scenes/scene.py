@@ -8,6 +8,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from cemap.domains.buildings.scenes.models import check_features
 from cemap.errors import CemapError
 
 # Part of cache keys. Raise it whenever the same arguments would give other pixels than in the last release.
@@ -68,6 +69,7 @@ class Scene:
 
     def without(self, feature: str) -> "Scene":
         """The same scene with every object of one feature taken away. Nothing else moves."""
+        check_features([feature])
         return replace(self, items=tuple(item for item in self.items if item.kind != feature))
 
     def to_json(self) -> str:

@@ -1,7 +1,7 @@
 """Turn a scene into what a renderer needs: nameless coloured triangles, a camera and a sun."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -60,6 +60,7 @@ def item_mesh(item: Item) -> Mesh:
     return model_mesh(item.kind, item.model, item.turn).scaled(*item.scale).moved(*item.position)
 
 
+@lru_cache(maxsize=256)
 def _palette(colour: str, accent: str) -> np.ndarray:
     """Linear RGB for each `Paint`."""
     codes = "".join(code[1:] for code in (colour, colour, accent, *_FIXED_PAINTS))
@@ -88,7 +89,7 @@ def _shadow_catchers(solids: list[Mesh]) -> Mesh:
     return Mesh(strips[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3), np.full(2 * len(strips), MAIN))
 
 
-@cache
+@lru_cache(maxsize=8)
 def _shell(height: float) -> Mesh:
     """The bare building on a square of side 1: walls, a flat roof and the parapet around it."""
     floor = height - PARAPET

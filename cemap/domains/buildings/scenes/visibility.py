@@ -148,18 +148,18 @@ class Lot:
         return True
 
     def _look_at(self, item: Item, proxy: _Proxy, boxes: np.ndarray) -> _Sight | None:
-        """The item on its own, or None if it leaves the picture."""
+        """The item on its own, or None if it leaves the picture. Only a roof, which cannot move, may lose a corner."""
         points = _placed(proxy.points, item)
         places = project(points, self._pose)
-        if np.abs(places).max() > _FRAME:
+        inside = np.abs(places).max(axis=0) <= _FRAME
+        if item.kind != "TiledRoof" and not inside.all():
             return None
-        facing = ((self._eye - points) * proxy.normals).sum(axis=0)
-        seen = (facing > 0).nonzero()[0]
-        facing = facing[seen]
+        facing = np.maximum(((self._eye - points) * proxy.normals).sum(axis=0), 0)
+        seen = (facing * inside).nonzero()[0]
         corners = project(_placed(proxy.corners, item), self._pose)
         outline = (*corners.min(axis=1).tolist(), *corners.max(axis=1).tolist())
         column, row = np.floor(48 * places)
-        return _Sight(boxes, outline, points[:, seen], facing / facing.sum(), (96 * row + column)[seen])
+        return _Sight(boxes, outline, points[:, seen], facing[seen] / facing.sum(), (96 * row + column)[seen])
 
     def _enough(self, sight: _Sight, share: float) -> bool:
         return sight.shares.sum() >= share and len(set(sight.pixels.tolist())) >= self._least_pixels

@@ -3,7 +3,7 @@
 Models face -y and stand on z = 0. Those for a wall have it behind them at y = 0.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 
 from cemap.domains.buildings.scenes.mesh import Mesh
@@ -18,6 +18,7 @@ from cemap.domains.buildings.scenes.models import (
     statues,
     vehicles,
 )
+from cemap.errors import CemapError
 
 _FEATURES: dict[str, tuple[Callable[[], Mesh], ...]] = {
     "Door": facade.DOORS,
@@ -53,6 +54,11 @@ _ENLARGED = {
 
 FEATURES: tuple[str, ...] = tuple(_FEATURES)
 MODELS = {kind: {model.__name__: model for model in models} for kind, models in (_FEATURES | _BACKGROUND).items()}
+
+
+def check_features(features: Collection[str]) -> None:
+    if unknown := sorted(set(features) - set(FEATURES)):
+        raise CemapError(f"Scenes cannot show {', '.join(unknown)}. The features are {', '.join(FEATURES)}.")
 
 
 @cache

@@ -57,22 +57,22 @@ def arched_door() -> Mesh:
 
 def porthole_door() -> Mesh:
     return join(
-        _doorway(1.1),
-        box(MAIN, 0.9, (-0.3, 0), (0.2, 2.85)),
+        _doorway(0.98),
+        box(MAIN, 0.82, (-0.3, 0), (0.2, 2.85)),
         decal(LIGHT, circle(0, 2.2, 0.48), -0.32),
         decal(GLASS, circle(0, 2.2, 0.34), -0.34),
-        box(DARK, (0.3, 0.8), (-0.42, -0.3), (1.3, 1.46)),
-        panel(METAL, 0.8, -0.32, (0.3, 0.65)),
+        box(DARK, (0.25, 0.72), (-0.42, -0.3), (1.3, 1.46)),
+        panel(METAL, 0.72, -0.32, (0.3, 0.65)),
     )
 
 
 def braced_door() -> Mesh:
-    brace = decal(SHADE, [(-1.1, 0.3), (-0.8, 0.3), (1.1, 2.85), (0.8, 2.85)], -0.32)
+    brace = decal(SHADE, [(-1.1, 0.3), (-0.8, 0.3), (1.1, 2.25), (0.8, 2.25)], -0.32)
     return join(
-        _doorway(1.3),
-        box(MAIN, 1.12, (-0.3, 0), (0.2, 2.85)),
+        prism(LIGHT, [(-1.35, 0), (1.35, 0), (1.35, 2.3), (0.8, 3.0), (-0.8, 3.0), (-1.35, 2.3)], (-0.2, 0)),
+        prism(MAIN, [(-1.15, 0.1), (1.15, 0.1), (1.15, 2.25), (0.7, 2.82), (-0.7, 2.82), (-1.15, 2.25)], (-0.3, 0)),
         brace.paired("x"),
-        box(DARK, 1.38, (-0.4, 0), (2.82, 2.98)),
+        prism(SHADE, [(0, 0), (1.7, 0), (0, 0.3)], 1.2).turned(-90),
         ball(LIGHT, (0.85, -0.4, 1.5), 0.17),
     )
 
@@ -137,7 +137,7 @@ def _canopy(profile: Outline, stripes: int, scallops: bool = False) -> Mesh:
 
 
 def sloped_awning() -> Mesh:
-    return _canopy([(0, 3.15), (1.7, 3.15), (1.7, 3.4), (0, 4.3)], 5)
+    return _canopy([(0, 3.15), (2.1, 3.15), (2.1, 3.25), (0, 4.3)], 5)
 
 
 def scalloped_awning() -> Mesh:
@@ -145,8 +145,8 @@ def scalloped_awning() -> Mesh:
 
 
 def barrel_awning() -> Mesh:
-    curve = [(1.6 * math.cos(a), 3.15 + 1.15 * math.sin(a)) for a in np.linspace(0, math.pi / 2, 4)]
-    return _canopy([(0, 3.15), *curve], 3)
+    curve = [(1.5 * math.cos(a), 3.15 + 1.15 * math.sin(a)) for a in np.linspace(0, math.pi / 2, 4)]
+    return _canopy([(0, 3.15), *curve], 3).scaled(0.88, 1.15, 1)
 
 
 def dome_awning() -> Mesh:
@@ -159,9 +159,9 @@ def dome_awning() -> Mesh:
 
 
 def peaked_awning() -> Mesh:
-    outline = [(-1.4, 3.15), (1.4, 3.15), (1.4, 3.35), (0, 4.3), (-1.4, 3.35)]
-    bands = enumerate(pairwise((-1.8, -1.2, -0.6, 0.0)))
-    return join(*(prism(LIGHT if index % 2 else MAIN, outline, y) for index, y in bands))
+    edge = [(-1.4, 3.45), (-0.84, 3.88), (-0.28, 4.3), (0.28, 4.3), (0.84, 3.88), (1.4, 3.45)]
+    stripes = [[(left[0], 3.15), (right[0], 3.15), right, left] for left, right in pairwise(edge)]
+    return join(*(prism(LIGHT if index % 2 else MAIN, outline, (-1.7, 0)) for index, outline in enumerate(stripes)))
 
 
 DOORS = (panelled_door, double_door, arched_door, porthole_door, braced_door)

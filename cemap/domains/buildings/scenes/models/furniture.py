@@ -8,6 +8,7 @@ from cemap.domains.buildings.scenes.mesh import (
     GLASS,
     LIGHT,
     MAIN,
+    METAL,
     SHADE,
     Mesh,
     box,
@@ -95,13 +96,11 @@ def _cabinet(half_width: float, height: float) -> Mesh:
 
 
 def snack_machine() -> Mesh:
-    return join(_cabinet(1.35, 4.0), _goods((-1.1, 0.5), (1.25, 3.7), 3, 4), _controls(0.68))
+    return join(_cabinet(1.5, 3.7), _goods((-1.25, 0.6), (1.25, 3.45), 3, 4), _controls(0.8))
 
 
 def drinks_machine() -> Mesh:
-    bottle = panel(ACCENT, (-0.7, 0.1), -0.94, (1.45, 2.6)) + decal(
-        ACCENT, [(-0.7, 2.6), (0.1, 2.6), (-0.3, 3.5)], -0.94
-    )
+    bottle = decal(ACCENT, [(-0.7, 1.45), (0.1, 1.45), (0.1, 2.6), (-0.18, 3.45), (-0.42, 3.45), (-0.7, 2.6)], -0.94)
     body = prism(MAIN, [(-1.3, 0), (1.3, 0), (1.3, 3.7), (0.8, 4.3), (-0.8, 4.3), (-1.3, 3.7)], 0.9)
     return join(body, panel(LIGHT, (-1.05, 0.45), -0.92, (1.25, 3.65)), bottle, _controls(0.62))
 
@@ -113,15 +112,14 @@ def double_machine() -> Mesh:
 
 
 def hooded_machine() -> Mesh:
-    hood = box(ACCENT, 1.45, (-1.2, 0.95), (3.7, 4.4)) + panel(LIGHT, 1.1, -1.22, (3.9, 4.2))
+    hood = box(ACCENT, 1.55, (-1.4, 0.95), (3.7, 4.4)) + panel(LIGHT, 1.1, -1.42, (3.9, 4.2))
     return join(_cabinet(1.3, 3.7), _goods((-1.05, 0.45), (1.25, 3.4), 3, 3), _controls(0.62), hood)
 
 
 def ticket_machine() -> Mesh:
-    counter = box(SHADE, 1.25, (-1.4, -0.9), (1.15, 1.45))
-    return join(_cabinet(1.2, 3.5), _goods((-1, 0.4), (1.6, 3.3), 2, 3), _controls(0.55), counter) + prism(
-        MAIN, [(-1.2, 3.5), (1.2, 3.5), (0, 4.3)], 0.9
-    )
+    counter = box(METAL, 1.25, (-1.4, -0.9), (1.15, 1.45))
+    peak = prism(MAIN, [(-1.2, 3.5), (1.2, 3.5), (0, 4.3)], 0.9)
+    return join(_cabinet(1.2, 3.5), _goods((-1, 0.4), (1.6, 3.3), 2, 3), _controls(0.55), counter, peak)
 
 
 TABLES = (parasol_table, picnic_table, round_table, dining_table, bistro_tables)

@@ -6,6 +6,7 @@ from cemap.domains.buildings.scenes.mesh import (
     GLASS,
     LIGHT,
     MAIN,
+    METAL,
     SHADE,
     Mesh,
     ball,
@@ -44,7 +45,7 @@ def _exhaust(x: float, z: float) -> Mesh:
 def excavator() -> Mesh:
     boom = tube(MAIN, 0.52, (-0.1, 0, 1.9), (0.7, 0, 4.2), (2.2, 0, 5.0), sides=4)
     stick = tube(MAIN, 0.4, (2.0, 0, 5.4), (3.3, 0, 2.0), sides=4)
-    ram = tube(LIGHT, 0.14, (0.4, 0, 4.6), (1.9, 0, 5.5), sides=4)
+    ram = tube(METAL, 0.14, (0.4, 0, 4.6), (1.9, 0, 5.5), sides=4)
     bucket = prism(DARK, [(1.9, 0.9), (3.1, 0.6), (3.8, 1.2), (3.6, 2.1), (3.0, 2.1)], 0.75)
     return join(_turret(), boom, stick, ram, bucket)
 

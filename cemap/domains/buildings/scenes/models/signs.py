@@ -38,9 +38,8 @@ def sale_billboard() -> Mesh:
 
 
 def landscape_billboard() -> Mesh:
-    hills = decal(SHADE, [(-3.2, 0.5), (1.0, 0.5), (-1.2, 3.1)], 0) + decal(
-        MAIN, [(-1, 0.5), (2.6, 0.5), (0.8, 2.3)], -0.02
-    )
+    hills = decal(SHADE, [(-3.2, 0.5), (1.0, 0.5), (-1.2, 3.1)], 0)
+    hills += decal(MAIN, [(-1, 0.5), (2.6, 0.5), (0.8, 2.3)], -0.02)
     return _hoarding(3.7, 3.9, hills + decal(ACCENT, circle(2.3, 2.6, 0.75), 0), (-2.8, 0, 2.8))
 
 
@@ -52,17 +51,15 @@ def column_billboard() -> Mesh:
 
 def floodlit_billboard() -> Mesh:
     arrow = panel(ACCENT, (-3.1, 0.8), 0, (1.2, 2.1)) + decal(ACCENT, [(0.8, 0.45), (3.3, 1.65), (0.8, 2.85)], 0)
-    lamp = tube(DARK, 0.08, (0, 0, 3.3), (0, 0, 3.8), (0, -0.6, 3.8), sides=4) + box(
-        DARK, 0.35, (-0.8, -0.4), (3.6, 3.9)
-    )
+    lamp = tube(DARK, 0.08, (0, 0, 3.3), (0, 0, 3.8), (0, -0.6, 3.8), sides=4)
+    lamp += box(DARK, 0.35, (-0.8, -0.4), (3.6, 3.9))
     lamps = join(*(lamp.leaning(_LEAN, 0).moved(x, z=RIDGE + 0.12) for x in (-2.7, 0, 2.7)))
     return _hoarding(4.0, 3.3, arrow, (-3.3, -1.1, 1.1, 3.3)) + lamps
 
 
 def trestle_billboard() -> Mesh:
-    poster = word(DARK, "SHOP", 2.5, 0, (2.3, 3.5)) + join(
-        *(decal(ACCENT, star(x, 1.2, 0.85), 0) for x in (-1.9, 0, 1.9))
-    )
+    stars = [decal(ACCENT, star(x, 1.2, 0.85), 0) for x in (-1.9, 0, 1.9)]
+    poster = join(word(DARK, "SHOP", 2.5, 0, (2.3, 3.5)), *stars)
     brace = tube(DARK, 0.12, (-2.4, 0, 0), (2.4, 0, RIDGE), sides=4).paired("x")
     return _hoarding(3.3, 4.2, poster, (-2.5, 2.5)) + brace
 

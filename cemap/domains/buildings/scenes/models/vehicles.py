@@ -64,9 +64,8 @@ def estate_car() -> Mesh:
 
 def sports_car() -> Mesh:
     body = [(-2.8, 0.35), (2.8, 0.35), (2.8, 1.0), (1.2, 1.3), (-2.8, 1.3)]
-    spoiler = box(ACCENT, (-2.95, -2.4), 1.2, (1.7, 1.82)) + box(DARK, (-2.75, -2.55), (0.6, 0.8), (1.3, 1.7)).paired(
-        "y"
-    )
+    spoiler = box(ACCENT, (-2.95, -2.4), 1.2, (1.7, 1.82))
+    spoiler += box(DARK, (-2.75, -2.55), (0.6, 0.8), (1.3, 1.7)).paired("y")
     return _car(body, 1.3, (-1.9, 1.2), (-0.9, 0.1), 1.95) + spoiler
 
 
@@ -97,13 +96,13 @@ def _lorry(*load: Mesh, bonnet: bool = False) -> Mesh:
 
 
 def box_truck() -> Mesh:
-    return _lorry(box(ACCENT, (-3.8, 1.4), 1.45, (1.4, 4.1)), box(LIGHT, (-3.82, 1.42), 1.47, (2.1, 2.55)))
+    return _lorry(box(ACCENT, (-3.8, 1.4), 1.45, (1.4, 4.4)), box(LIGHT, (-3.82, 1.42), 1.47, (2.1, 2.55)))
 
 
 def tanker() -> Mesh:
     straps = [tube(LIGHT, 1.42, (x, 0, 2.6), (x + 0.3, 0, 2.6), sides=10) for x in (-2.9, 0.2)]
     hatch = lathe(DARK, (0.45, 3.7), (0.45, 4.15), sides=6).moved(-1.2)
-    return _lorry(tube(ACCENT, 1.36, (-3.8, 0, 2.6), (1.4, 0, 2.6), sides=10), *straps, hatch)
+    return _lorry(tube(ACCENT, 1.36, (-3.6, 0, 2.6), (1.2, 0, 2.6), sides=10), *straps, hatch)
 
 
 def tipper() -> Mesh:
@@ -120,8 +119,8 @@ def log_truck() -> Mesh:
 
 
 def flatbed_truck() -> Mesh:
-    crates = box(ACCENT, (-0.9, 1.2), 1.15, (1.8, 3.7)) + box(ACCENT, (-3.4, -1.3), 1.1, (1.8, 3.1))
-    straps = box(LIGHT, (0, 0.3), 1.18, (1.8, 3.73)) + box(LIGHT, (-2.5, -2.2), 1.13, (1.8, 3.13))
+    crates = box(ACCENT, (-0.9, 1.2), 1.15, (1.8, 3.7)) + box(ACCENT, (-3.2, -1.5), 1.1, (1.8, 2.8))
+    straps = box(LIGHT, (0, 0.3), 1.18, (1.8, 3.73)) + box(LIGHT, (-2.5, -2.2), 1.13, (1.8, 2.83))
     return _lorry(box(SHADE, (-3.8, 1.4), 1.45, (1.4, 1.8)), crates, straps)
 
 
