@@ -1,1 +1,25 @@
-"""cemap explains a network's outputs in the words of an OWL ontology."""
+"""cemap explains a network's outputs in the words of an OWL ontology.
+
+The names below are the whole Python API. Every other module is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cemap.errors import CemapError
+
+if TYPE_CHECKING:
+    from cemap.explain.explainer import Explainer, load
+    from cemap.explain.explanation import Explanation
+
+__version__ = "0.1.0"
+__all__ = ["CemapError", "Explainer", "Explanation", "load"]
+
+_MODULES = {"Explainer": "explainer", "load": "explainer", "Explanation": "explanation"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports torch only once it is needed."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cemap' has no attribute {name!r}")
+    return getattr(import_module(f"cemap.explain.{_MODULES[name]}"), name)

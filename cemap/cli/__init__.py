@@ -1,17 +1,20 @@
 """The `cemap` command. Each command's module imports its machinery inside `run`, so that `--help` is instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from cemap import __version__
 from cemap.errors import CemapError
 
-COMMANDS = ("reason", "check")
+COMMANDS = ("init", "run", "render", "explain", "serve", "report", "reason", "check")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="cemap")
+    parser = argparse.ArgumentParser(prog="cemap", description="Explain a network in the words of an OWL ontology.")
+    parser.add_argument("--version", action="version", version=f"cemap {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"cemap.cli.{name}")
@@ -24,3 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except CemapError as error:
         print(f"cemap: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        print("cemap: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -38,7 +38,9 @@ class EarlyStopping:
         return [member for member, epochs in waited.items() if epochs == 0]
 
 
-def descend(population: Population, optimiser: torch.optim.Optimizer, batch: Batch, mix: Tensor | None = None) -> Tensor:
+def descend(
+    population: Population, optimiser: torch.optim.Optimizer, batch: Batch, mix: Tensor | None = None
+) -> Tensor:
     """One step on the members' weights. Returns their losses before it."""
     losses = batch.losses(population.forward(batch.inputs, population.weights, mix, training=True))
     (gradient,) = torch.autograd.grad(losses.sum(), population.weights)
@@ -52,7 +54,9 @@ def evaluate(population: Population, examples: Batch, mix: Tensor | None = None)
     return examples.losses(population.forward(examples.inputs, population.weights, mix, training=False))
 
 
-def fit(population: Population, train: Batch, validation: Batch, seeds: Sequence[int], protocol: Protocol) -> list[Curves]:
+def fit(
+    population: Population, train: Batch, validation: Batch, seeds: Sequence[int], protocol: Protocol
+) -> list[Curves]:
     """Leaves each member as it was after its best epoch."""
     generators = [torch.Generator().manual_seed(seed) for seed in seeds]
     optimiser = torch.optim.Adam([population.weights], protocol.learning_rate, fused=True)

@@ -1,5 +1,6 @@
 """A trained mapper: the probability of one concept, from one network's activations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,3 +68,12 @@ class Mapper:
             )
         logits = self.module(torch.from_numpy(activations.joined(self.card.taps)))
         return self.card.calibration.probabilities(logits).numpy()
+
+
+def taps_of(mappers: Sequence[Mapper]) -> tuple[Tap, ...]:
+    return tuple(dict.fromkeys(tap for mapper in mappers for tap in mapper.card.taps))
+
+
+def probabilities(mappers: Sequence[Mapper], activations: Activations) -> np.ndarray:
+    """(inputs, mappers)"""
+    return np.stack([mapper.probabilities(activations) for mapper in mappers], axis=1)

@@ -1,4 +1,4 @@
-"""Training a binary image classifier: AdamW on a one-cycle schedule, keeping the epoch with the least validation loss."""
+"""Training a binary image classifier: AdamW on a one-cycle schedule, keeping the best epoch on validation."""
 
 import copy
 from collections.abc import Callable
@@ -45,7 +45,7 @@ def train_cnn(
     validation: LabelledImages,
     seed: int,
     device: torch.device,
-    on_epoch: Callable[[Epoch], None] = lambda _: None,
+    on_epoch: Callable[[], None] = lambda: None,
 ) -> tuple[nn.Module, list[Epoch]]:
     images, labels = torch.from_numpy(train[0]), torch.from_numpy(train[1]).float()
     with torch.random.fork_rng(devices=[]):
@@ -71,7 +71,7 @@ def train_cnn(
         if all(epoch.val_loss < earlier.val_loss for earlier in history):
             best = copy.deepcopy(module.state_dict())
         history.append(epoch)
-        on_epoch(epoch)
+        on_epoch()
     module.load_state_dict(best)
     return module.cpu(), history
 
@@ -89,4 +89,6 @@ def _evaluate(module: nn.Module, examples: LabelledImages, device: torch.device)
     module.eval()
     images, labels = map(torch.from_numpy, examples)
     logits = torch.cat([module(to_input(batch.to(device)))[:, 0].cpu() for batch in images.split(BATCH_SIZE)])
-    return binary_cross_entropy_with_logits(logits, labels.float()).item(), ((logits > 0) == labels).float().mean().item()
+    return binary_cross_entropy_with_logits(logits, labels.float()).item(), (
+        (logits > 0) == labels
+    ).float().mean().item()

@@ -1,0 +1,35 @@
+"""Write a commented study file."""
+
+import argparse
+import shlex
+from importlib.resources import files
+from pathlib import Path
+
+from cemap.errors import CemapError
+
+TEMPLATES = ("demo",)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("template", choices=TEMPLATES, metavar="TEMPLATE", help="one of: %(choices)s")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="default: this folder")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    package = files("cemap")
+    study = arguments.folder / f"{arguments.template}.toml"
+    contents = {
+        study: (package / "templates" / study.name).read_bytes().replace(b"# ontology =", b"ontology ="),
+        arguments.folder / "buildings.owl": (package / "ontologies" / "buildings.owl").read_bytes(),
+    }
+    try:
+        for path, content in contents.items():
+            if path.exists() and path.read_bytes() != content:
+                raise CemapError(f"{path} already exists. Move it away, or name another folder.")
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        for path, content in contents.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise CemapError(f"Cannot write {error.filename}: {error.strerror}. Name another folder.") from None
+    print(f"Wrote {' and '.join(map(str, contents))}. Next:")
+    print(f"  cemap run {shlex.quote(str(study))} --out runs/{arguments.template}")

@@ -1,0 +1,1 @@
+"""Rendered buildings, after the Arch-MAX data sets. Internal."""

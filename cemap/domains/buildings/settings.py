@@ -1,0 +1,48 @@
+"""The `[data]` table of a study of buildings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cemap.errors import require_at_least
+
+COMPLEXITIES = range(1, 7)
+IMAGE_SIZES = range(32, 513)
+MAX_EXAMPLES = 1_000_000
+MAX_RENDER_SAMPLES = 4096
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Examples for each complexity, by split."""
+
+    network_train: int = 8000
+    network_validation: int = 1000
+    mapper_train: int = 2000
+    mapper_validation: int = 1000
+    test: int = 2000
+
+    def __post_init__(self) -> None:
+        require_at_least(8, self, *vars(self))
+        if max(vars(self).values()) > MAX_EXAMPLES:
+            raise ValueError(f"a split may have at most {MAX_EXAMPLES:,} examples")
+
+
+@dataclass(frozen=True)
+class Buildings:
+    domain: Literal["buildings"] = "buildings"
+    ontology: str | None = None  # relative to the study file; by default cemap's own
+    complexities: tuple[int, ...] = (2,)
+    classes: tuple[str, ...] | None = None  # a main network for each; by default the ontology's main classes
+    image_size: int = 224
+    render_samples: int = 4
+    examples: Counts = Counts()
+
+    def __post_init__(self) -> None:
+        if not self.complexities or not set(self.complexities) <= set(COMPLEXITIES):
+            raise ValueError(f"complexities must list levels from 1 to 6, not {list(self.complexities)}")
+        if self.classes == ():
+            raise ValueError("classes is empty; name a class, or leave the key out to get all the main classes")
+        if self.image_size not in IMAGE_SIZES:
+            raise ValueError(f"image_size must be from {IMAGE_SIZES[0]} to {IMAGE_SIZES[-1]}, not {self.image_size}")
+        if not 1 <= self.render_samples <= MAX_RENDER_SAMPLES:
+            raise ValueError(f"render_samples must be from 1 to {MAX_RENDER_SAMPLES}, not {self.render_samples}")

@@ -1,0 +1,1 @@
+"""From a network, its mappers and an ontology to explanations. Internal."""

@@ -1,0 +1,76 @@
+"""Turning an image, however it is given, into the pixels that a main network was trained on."""
+
+import io
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from cemap.errors import CemapError
+
+MAX_BYTES = 20 * 2**20
+MAX_PIXELS = 50_000_000
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
+
+
+class TooLargeError(CemapError):
+    """The input is past a limit of size."""
+
+
+def to_pixels(image: Any, size: int) -> np.ndarray:
+    """uint8 (size, size, 3) from a path, a file's bytes, a Pillow image, an array or a tensor."""
+    if isinstance(image, str | PathLike):
+        return _from_file(Path(image), size)
+    if isinstance(image, bytes):
+        return _from_bytes(image, size)
+    return _fitted(image if isinstance(image, Image.Image) else _from_array(image), size)
+
+
+def _from_file(path: Path, size: int) -> np.ndarray:
+    try:
+        with path.open("rb") as file:
+            return _from_bytes(file.read(MAX_BYTES + 1), size)
+    except OSError as error:
+        raise CemapError(f"Cannot read {path}: {error.strerror}. Give the path of an image file.") from None
+    except CemapError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _from_bytes(content: bytes, size: int) -> np.ndarray:
+    if len(content) > MAX_BYTES:
+        raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
+    try:
+        return _fitted(Image.open(io.BytesIO(content), formats=FORMATS), size)
+    except UnidentifiedImageError:
+        raise CemapError(f"This is not an image in one of these formats: {', '.join(FORMATS)}.") from None
+    except Image.DecompressionBombError:
+        raise TooLargeError(f"The image has more than the limit of {MAX_PIXELS:,} pixels.") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise CemapError(f"The image is damaged: {error}.") from None
+
+
+def _from_array(values: Any) -> Image.Image:
+    try:
+        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    except ValueError:
+        raise CemapError("The input's rows differ in length, or it is nested too deeply to be an image.") from None
+    if array.ndim == 3 and array.shape[0] == 3 and array.shape[2] != 3:
+        array = array.transpose(1, 2, 0)
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise CemapError(f"An image's shape is (height, width, 3) or (3, height, width), not {array.shape}.")
+    if array.dtype.kind not in "fiu" or not np.all((array >= 0) & (array <= (1 if array.dtype.kind == "f" else 255))):
+        raise CemapError("Pixels must be integers from 0 to 255, or floats from 0 to 1.")
+    return Image.fromarray((np.rint(array * 255) if array.dtype.kind == "f" else array).astype(np.uint8))
+
+
+def _fitted(image: Image.Image, size: int) -> np.ndarray:
+    if image.width * image.height > MAX_PIXELS:
+        raise TooLargeError(f"The image has {image.width * image.height:,} pixels; the limit is {MAX_PIXELS:,}.")
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):  # Pillow's own conversion clips these at 255
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.LANCZOS))

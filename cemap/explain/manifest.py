@@ -1,0 +1,98 @@
+"""A bundle's `manifest.json`. docs/formats.md describes it."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from cemap.errors import CemapError
+from cemap.formats import read_manifest, write_manifest
+from cemap.mapping.mapper import MapperCard
+from cemap.networks.cnn import CnnTemplate
+
+FORMAT, VERSION = "cemap-bundle", 1
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class ImageInput:
+    kind: Literal["image"]
+    size: int
+
+
+@dataclass(frozen=True)
+class BinaryOutput:
+    kind: Literal["binary"]
+    concepts: tuple[str]
+
+
+@dataclass(frozen=True)
+class NetworkCard:
+    kind: Literal["cnn"]
+    template: CnnTemplate
+    input: ImageInput
+    output: BinaryOutput
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    written_by: str
+    network: NetworkCard
+    mappers: tuple[MapperCard, ...]
+    ontology: str  # a path within the bundle
+    min_belief: float
+    audit: dict[str, Any]
+    origin: dict[str, Any]
+    files: dict[str, str]  # path within the bundle -> SHA-256
+
+    def write(self, folder: Path) -> None:
+        write_manifest(folder / MANIFEST, FORMAT, VERSION, asdict(self))
+
+
+def checksums(folder: Path) -> Iterator[tuple[str, str]]:
+    for path in sorted(folder.rglob("*")):
+        if path.is_file():
+            yield path.relative_to(folder).as_posix(), _checksum(path)
+
+
+def open_manifest(folder: Path) -> Manifest:
+    """Reads the manifest, and checks that the bundle is whole."""
+    if not (folder / MANIFEST).is_file():
+        raise CemapError(f"{folder} is not a bundle: {_why_not(folder)}")
+    try:
+        manifest = TypeAdapter(Manifest).validate_python(read_manifest(folder / MANIFEST, FORMAT, VERSION))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(folder, f"in {MANIFEST}, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if manifest.ontology not in manifest.files:
+        raise damaged(folder, f"{manifest.ontology} is not one of its files")
+    for name, checksum in manifest.files.items():
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise damaged(folder, f"{MANIFEST} names {name}, which is outside it")
+        if not (folder / name).is_file():
+            raise damaged(folder, f"{name} is missing")
+        if _checksum(folder / name) != checksum:
+            raise damaged(folder, f"{name} has changed since it was saved")
+    return manifest
+
+
+def damaged(folder: Path, cause: str) -> CemapError:
+    return CemapError(f"The bundle {folder} is damaged: {cause}. Copy it again, or repeat the run that made it.")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _why_not(folder: Path) -> str:
+    if not folder.exists():
+        return "there is no such folder. `cemap run` writes bundles to bundles/ in its run folder."
+    inside = sorted(path.parent for pattern in ("*", "bundles/*") for path in folder.glob(f"{pattern}/{MANIFEST}"))
+    if inside:
+        return f"give one of the bundles in it, such as {inside[0]}"
+    return f"a bundle is a folder with a {MANIFEST}."

@@ -1,0 +1,1 @@
+"""Studies: their stages on Ray Data and Ray Tune, tracking and reports. Internal."""

@@ -1,0 +1,80 @@
+"""The activations stage: what one main network computes for one held-out data set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from cemap.networks.main_network import MainNetwork
+from cemap.networks.taps import Tap
+from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.cluster import Cluster
+from cemap.pipeline.devices import claim_device
+from cemap.pipeline.progress import Progress
+from cemap.pipeline.stages import Stage
+from cemap.pipeline.tables import activations_table, decode_images
+from cemap.pipeline.train import trained_network
+
+PARTS_TOGETHER = 4  # of a data set, in one part of its activations
+
+
+@dataclass(frozen=True)
+class Extraction:
+    network: Stage
+    dataset: Stage
+    taps: tuple[Tap, ...]
+    run: Path
+
+    @property
+    def fingerprint(self) -> str:
+        return self.network.manifest["network"]["fingerprint"]
+
+    @property
+    def stage(self) -> Stage:
+        """Keyed by the weights themselves, so that activations never outlive a retrained network."""
+        name = self.dataset.folder.name.rpartition("-")[0]
+        return Stage.within(self.run, "activations", name, self.fingerprint, self.dataset.key, self.taps)
+
+
+class ActivationWriter:
+    def __init__(self, cpus: int) -> None:
+        self.device = claim_device(cpus)
+        self.network = lru_cache(maxsize=1)(self._load)
+
+    def __call__(self, part: tuple[Extraction, Path, list[Path]]) -> int:
+        extraction, path, sources = part
+        table = pq.read_table(sources, columns=["id", "input"], partitioning=None)
+        _, activations = self.network(extraction.network).run(decode_images(table), extraction.taps)
+        pq.write_table(activations_table(table["id"], activations), path, use_dictionary=False)
+        return len(table)
+
+    def _load(self, stage: Stage) -> MainNetwork:
+        network = trained_network(stage)
+        network.module.to(self.device)
+        return network
+
+
+def extract(extractions: Sequence[Extraction], cluster: Cluster, progress: Progress) -> None:
+    pending = [extraction for extraction in extractions if not extraction.stage.done]
+    if not pending:
+        progress.skipped("Extract activations")
+        return
+    stages = [_parted(extraction) for extraction in pending]
+    total = sum(extraction.dataset.manifest["examples"] for extraction in pending)
+    with progress.step("Extract activations", total, "images") as advance:
+        share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=True)
+        write_parts(stages, partial(ActivationWriter, share.cpus), share, advance)
+
+
+def _parted(extraction: Extraction) -> PartedStage:
+    stage, sources = extraction.stage, extraction.dataset.parts
+    stage.start()
+    groups = [sources[start : start + PARTS_TOGETHER] for start in range(0, len(sources), PARTS_TOGETHER)]
+    record = {
+        "network": extraction.fingerprint,
+        "dataset": extraction.dataset.key,
+        "taps": [tap.name for tap in extraction.taps],
+    }
+    return PartedStage(stage, [(extraction, stage.part(n), group) for n, group in enumerate(groups)], record)

@@ -1,0 +1,59 @@
+"""`report.html`: a run's figures and examples in one self-contained page."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import pyarrow.parquet as pq
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cemap.errors import CemapError
+from cemap.pipeline.folder import read_run
+from cemap.pipeline.results import RESULTS
+from cemap.pipeline.samples import explain_samples
+
+EXAMPLES, MISTAKES = 8, 4
+
+Row = Mapping[str, Any]
+
+
+def write_report(run: Path) -> Path:
+    record = read_run(run)
+    if "bundles" not in record or not (run / RESULTS).exists():
+        raise CemapError(f"The run in {run} has not finished. Repeat its `cemap run` to resume it.")
+    results = pq.ParquetFile(run / RESULTS).read().to_pylist()
+    pages = Environment(loader=PackageLoader("cemap", "templates"), autoescape=True, undefined=StrictUndefined)
+    pages.filters["embedded"] = lambda path: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+    page = pages.get_template("report.html").render(
+        name=run.resolve().name,
+        bundles=[_section(run, bundle, results) for bundle in record["bundles"]],
+        study=json.dumps(record["study"], indent=2),
+    )
+    (run / "report.html").write_text(page, encoding="utf-8")
+    return run / "report.html"
+
+
+def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
+    own = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
+    examples = explain_samples(run, bundle["name"], bundle["test"])
+    return {
+        **bundle,
+        "examples": examples[:EXAMPLES],
+        "mistakes": [each for each in examples if not each.reason_true or each.output_right is False][:MISTAKES],
+        "mappers": [row for row in own if row["purpose"] == "bundle" and row["selected"]],
+        "comparison": _comparison([row for row in own if row["purpose"] == "comparison"]),
+    }
+
+
+def _comparison(rows: Sequence[Row]) -> dict[str, dict[str, float]]:
+    """Mean test loss over the trials, by design and then by concept."""
+    losses: dict[str, dict[str, list[float]]] = {}
+    for row in rows:
+        method = f"DARTS-CM, order {row['order']}" if row["order"] else "Manual"
+        losses.setdefault(f"{method}, {row['architecture']}", {}).setdefault(row["concept"], []).append(
+            row["test_loss"]
+        )
+    return {design: {concept: fmean(each) for concept, each in by.items()} for design, by in losses.items()}

@@ -1,0 +1,117 @@
+"""The study file: its tables, and reading it with every mistake named."""
+
+import dataclasses
+import difflib
+import json
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from cemap.domains.buildings.settings import Buildings
+from cemap.errors import CemapError, require_at_least
+from cemap.explain.justifier import MIN_BELIEF
+from cemap.formats import require_known_version
+from cemap.mapping.protocol import Protocol
+from cemap.networks.cnn import CnnTemplate
+from cemap.networks.training import Training
+
+VERSION = 1
+MAX_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The paper's experiment: DARTS-CM against the manual mappers, on the dense layers, with balanced sets."""
+
+    concepts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by main class
+    train: int = 750
+    validation: int = 250
+    test: int = 1000
+    mappers: Protocol = field(default_factory=Protocol)
+
+    def __post_init__(self) -> None:
+        require_at_least(2, self, "train", "validation", "test")
+        if self.train % 2 or self.validation % 2 or self.test % 2:
+            raise ValueError("train, validation and test must be even, so that half of each set has the concept")
+
+
+@dataclass(frozen=True)
+class Bundling:
+    """The mappers that explanations use."""
+
+    layers: Literal["all", "dense"] = "all"
+    min_belief: float = MIN_BELIEF
+    mappers: Protocol = field(default_factory=Protocol)
+
+    def __post_init__(self) -> None:
+        if not 0.5 <= self.min_belief <= 1:
+            raise ValueError(f"min_belief must be from 0.5 to 1, not {self.min_belief}")
+
+
+@dataclass(frozen=True)
+class Resources:
+    gpu_share: float = 0.25  # of one GPU, for each trial or extracting actor
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.gpu_share <= 1:
+            raise ValueError(f"gpu_share must be from 0 to 1, not {self.gpu_share}")
+
+
+@dataclass(frozen=True)
+class Study:
+    version: int = VERSION
+    seed: int = 0
+    data: Buildings = field(default_factory=Buildings)
+    network: CnnTemplate = field(default_factory=CnnTemplate)
+    training: Training = field(default_factory=Training)
+    comparison: Comparison = field(default_factory=Comparison)
+    bundle: Bundling = field(default_factory=Bundling)
+    resources: Resources = field(default_factory=Resources)
+
+    def __post_init__(self) -> None:
+        if self.network.final_side(self.data.image_size) < 1:
+            raise ValueError(
+                f"network.blocks = {self.network.blocks} halves an image of {self.data.image_size} px to nothing; "
+                "use fewer blocks or a larger data.image_size"
+            )
+
+
+def read_study(path: Path) -> Study:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise CemapError(f"{path} is larger than the limit of 1 MiB for a study file.")
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise CemapError(f"Cannot read {path}: {error.strerror}. `cemap init demo` writes a study file.") from None
+    except (ValueError, RecursionError) as error:
+        raise CemapError(f"{path} is not TOML in UTF-8: {error}") from None
+    require_known_version(path, tables.get("version", 1), VERSION)
+    try:
+        # As JSON, because strict validation then takes arrays for tuples while it still refuses true for 1.
+        return TypeAdapter(Study).validate_json(json.dumps(tables, default=str), strict=True, extra="forbid")
+    except ValidationError as error:
+        raise CemapError("\n  ".join([f"{path} has mistakes:", *map(_describe, error.errors()[:10])])) from None
+
+
+def did_you_mean(name: str, choices: Sequence[str]) -> str:
+    by_lower = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean {by_lower[close[0]]}?"
+    return f"The choices are: {', '.join(choices)}."
+
+
+def _describe(error: Any) -> str:
+    place = ".".join(map(str, error["loc"]))
+    if error["type"] == "unexpected_keyword_argument":
+        table: Any = Study()
+        for name in error["loc"][:-1]:
+            table = getattr(table, name)
+        keys = [key.name for key in dataclasses.fields(table)]
+        return f"{place} is not a setting. {did_you_mean(error['loc'][-1], keys)}"
+    if error["type"] == "value_error":
+        return f"in [{place}], {error['ctx']['error']}." if place else f"{error['ctx']['error']}."
+    return f"{place}: {error['msg'].replace('Input should', 'should')}, not {json.dumps(error['input'])[:60]}."
