@@ -67,6 +67,7 @@ class _Blender:
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the parent to handle.
         )
         atexit.register(self._close)
 
@@ -89,7 +90,7 @@ class _Blender:
     def _close(self) -> str:
         """End the child and return what it wrote to stderr."""
         atexit.unregister(self._close)
-        self._process.communicate()
+        self._process.communicate(pickle.dumps(None))  # Closing is not enough while a fork holds the pipe open.
         with self._log as log:
             log.seek(0)
             return log.read().decode(errors="replace")

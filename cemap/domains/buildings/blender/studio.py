@@ -5,12 +5,13 @@ needs random rays, so pictures have no noise, and samples only smooth the edges.
 """
 
 import math
-from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
+from PIL import Image
 
 from cemap.domains.buildings.scenes.camera import HALF_VIEW
 from cemap.domains.buildings.scenes.staging import SUN, Stage
@@ -49,15 +50,18 @@ class Studio:
         # Even with no bounces Cycles follows one diffuse ray, in which emitting faces would show as reflections.
         self._add(self._mesh).visible_diffuse = False
 
-    def shoot(self, stage: Stage, size: int, samples: int, path: Path) -> None:
-        """Render to a BMP file."""
+    def shoot(self, stage: Stage, size: int, samples: int) -> np.ndarray:
         self._fill(stage)
         scene = self._scene
         scene.camera.matrix_world = Matrix(stage.camera.tolist())
         scene.render.resolution_x = scene.render.resolution_y = size
         scene.cycles.samples = samples
-        scene.render.filepath = str(path)
-        bpy.ops.render.render(write_still=True)
+        # Without a display, bpy gives a render's pixels only through a file. BMP costs nothing to encode.
+        with NamedTemporaryFile(prefix="cemap-", suffix=".bmp") as file:
+            scene.render.filepath = file.name
+            bpy.ops.render.render(write_still=True)
+            with Image.open(file.name) as picture:
+                return np.asarray(picture)
 
     def _add(self, data: Any) -> Any:
         holder = bpy.data.objects.new(data.name, data)

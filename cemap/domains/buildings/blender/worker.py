@@ -5,11 +5,7 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import numpy as np
-from PIL import Image
 
 
 @contextmanager
@@ -31,21 +27,16 @@ def one_core() -> Iterator[None]:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Blender's progress reports.
-    # Without a display, bpy gives a render's pixels only through a file. Blender's own scratch folder goes there too.
-    with TemporaryDirectory(prefix="cemap-blender-") as folder, suppress(EOFError, BrokenPipeError):
-        os.environ["TMPDIR"] = folder
-        path = Path(folder) / "picture.bmp"
-        with one_core():
-            from cemap.domains.buildings.blender.studio import Studio
+    # No folder is kept between pictures, so none is left when Ray kills an actor's children.
+    with TemporaryDirectory(prefix="cemap-") as scratch, one_core():
+        os.environ["TMPDIR"] = scratch  # Blender makes a folder there as it starts, and rendering never uses it.
+        from cemap.domains.buildings.blender.studio import Studio
 
-            studio = Studio()
-        while True:
-            stage, size, samples = pickle.load(sys.stdin.buffer)
-            studio.shoot(stage, size, samples, path)
-            with Image.open(path) as picture:
-                pickle.dump(np.asarray(picture), replies)
+        studio = Studio()
+    with suppress(EOFError, BrokenPipeError):
+        while request := pickle.load(sys.stdin.buffer):
+            pickle.dump(studio.shoot(*request), replies)
             replies.flush()
-            path.unlink()
 
 
 if __name__ == "__main__":
