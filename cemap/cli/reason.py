@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cemap.errors import CemapError
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="EXPR",
             dest="observations",
             action="append",
-            type=lambda text, holds=holds: (text, holds),
+            type=partial(_observed, holds),
             help=f"an expression observed to be {str(holds).lower()}; may be repeated",
         )
     parser.add_argument(
@@ -36,8 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="assume that this class has no other kinds than its subclasses; may be repeated",
     )
-    parser.add_argument("--justifications", metavar="N", type=int, help="search for the N shortest instead of one")
+    parser.add_argument("--justifications", metavar="N", type=int, help="give the N shortest instead of one")
     parser.add_argument("--json", action="store_true", help="print the answer as JSON")
+
+
+def _observed(holds: bool, text: str) -> tuple[str, bool]:
+    return text, holds
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -55,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         _answer_cases(reasoner, arguments.cases, most)
         return
     observations = [Observation(ontology.parse(text), holds) for text, holds in arguments.observations or ()]
-    result = answer(reasoner, (observations, ontology.parse(arguments.target)), most)
+    result = answer(reasoner, (observations, ontology.parse(arguments.target)), most or 1)
     if arguments.json:
         print(json.dumps(result | gaps_json(reasoner)))
     else:
@@ -63,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _answer_cases(reasoner: "Reasoner", name: str, most: int | None) -> None:
-    from cemap.logic.answers import answer, gap_lines, read_cases
+    from cemap.logic.answers import answer_cases, gap_lines
 
     try:
         lines = open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8-sig", closefd=name != "-")  # noqa: SIM115
@@ -73,8 +78,8 @@ def _answer_cases(reasoner: "Reasoner", name: str, most: int | None) -> None:
         print(line, file=sys.stderr)
     with lines:
         try:
-            for question in read_cases(lines, name, reasoner.ontology):
-                print(json.dumps(answer(reasoner, question, most)), flush=name == "-")
+            for result in answer_cases(reasoner, lines, name, most):
+                print(json.dumps(result), flush=name == "-")
         except UnicodeDecodeError as error:
             raise CemapError(f"{name} is not UTF-8 text. Save it as UTF-8, with one JSON case on each line.") from error
 

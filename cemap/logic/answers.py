@@ -28,23 +28,27 @@ class _Case(BaseModel):
     target: str
 
 
-def read_cases(lines: TextIO, name: str, ontology: Ontology) -> Iterator[Question]:
-    """One question for each line that is not blank, read as it is needed."""
+def answer_cases(reasoner: Reasoner, lines: TextIO, name: str, most: int | None) -> Iterator[dict[str, Any]]:
+    """One answer for each line that is not blank. Lines are read as they are needed."""
     for number, line in enumerate(iter(lambda: lines.readline(limits.CASE_CHARACTERS + 1), ""), 1):
-        if len(line) > limits.CASE_CHARACTERS:
-            raise CemapError(f"{name}, line {number}: a line may have {limits.CASE_CHARACTERS:,} characters.")
-        if not line.strip():
-            continue
         try:
-            case = _Case.model_validate_json(line)
-            observations = [Observation(ontology.parse(one.concept), one.holds) for one in case.observations]
-            yield observations, ontology.parse(case.target)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            cause = ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
-            raise CemapError(f"{name}, line {number}: {cause}. Write each case on one line, as in {_SHAPE}") from error
+            if len(line) > limits.CASE_CHARACTERS:
+                raise CemapError(f"a line may have {limits.CASE_CHARACTERS:,} characters. Put each case on its own.")
+            if line.strip():
+                yield answer(reasoner, _question(reasoner.ontology, line), most)
         except CemapError as error:
             raise CemapError(f"{name}, line {number}: {error}") from error
+
+
+def _question(ontology: Ontology, line: str) -> Question:
+    try:
+        case = _Case.model_validate_json(line)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
+        raise CemapError(f"{cause}. Write each case on one line, as in {_SHAPE}") from error
+    observations = [Observation(ontology.parse(one.concept), one.holds) for one in case.observations]
+    return observations, ontology.parse(case.target)
 
 
 def answer(reasoner: Reasoner, question: Question, most: int | None = None) -> dict[str, Any]:

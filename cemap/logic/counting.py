@@ -61,10 +61,10 @@ Things = tuple[tuple[Witness, int], ...]  # each with its number of copies
 
 
 def _first_fit(mins: Sequence[Bound], maxes: Sequence[Bound], search: Search) -> Things | None:
-    """The usual case, without a solver: each `min` reuses the things found so far, then adds copies of a new one."""
+    """The usual case, without a solver: each `min` counts the things found so far, then adds copies of a new one."""
     room = [bound.number for bound in maxes]
     things: list[tuple[Witness, int]] = []
-    for number, member, _ in mins:
+    for number, member, _ in reversed(mins):
         missing = number - sum(copies for witness, copies in things if member in witness)
         if missing <= 0:
             continue

@@ -17,8 +17,8 @@ class OutOfEffort(Exception):
 
 
 class Effort:
-    def __init__(self, units: int = limits.EFFORT) -> None:
-        self.left = units
+    def __init__(self) -> None:
+        self.left = limits.EFFORT
 
     def spend(self, units: int) -> None:
         self.left -= units

@@ -58,13 +58,13 @@ class Encoding:
         self.restrictions: dict[int, AtLeast] = {}
         # A literal is modal if a restriction occurs in it, so that a propositional model does not settle its truth.
         self.modal: set[int] = set()
-        self.demands: dict[int, list[tuple[tuple[int, ...], tuple[int, ...]]]] = {}  # selector: (plain, modal) parts
+        self.demands: list[tuple[int, tuple[int, ...], tuple[int, ...]]] = []  # clauses: selector, plain, modal
         self.propagated: dict[int, list[tuple[tuple[int, ...], int]]] = defaultdict(list)  # `only`: (guards, `only`)
         self.capacity: dict[int, int] = {}  # variables that are true of a limited number of things
         self.watched: set[int] = set()  # the plain literals that a search may be asked for
+        self.known: dict[Concept, int] = {}  # what `literal` has returned
         self._hierarchy = Hierarchy(axioms)
-        self._variables: dict[Hashable, int] = {}
-        self._literals: dict[Concept, int] = {}
+        self._variables: dict[Hashable, int] = {THING.iri: TRUE, NOTHING.iri: -TRUE}
         self._true_by_default: set[int] = set()
         self._counts: dict[int, list[int]] = defaultdict(list)
         self._regions: dict[datatypes.Region, list[int]] = {}
@@ -104,19 +104,15 @@ class Encoding:
 
     def literal(self, concept: Concept) -> int:
         """The literal that is true of exactly the instances of `concept`."""
-        if (known := self._literals.get(concept)) is None:
-            known = self._literals[concept] = self._watch(self._literal(concept))
-        return known
-
-    @property
-    def concepts_seen(self) -> int:
-        return len(self._literals)
+        if (literal := self.known.get(concept)) is None:
+            literal = self.known[concept] = self._watch(self._literal(concept))
+        return literal
 
     def _require(self, selector: int, clause: list[int]) -> None:
         self.solver.add_clause([-selector, *clause])
         if modal := [literal for literal in clause if literal in self.modal]:
             plain = tuple(literal for literal in clause if literal not in self.modal)
-            self.demands.setdefault(selector, []).append((plain, tuple(sorted(modal, key=self._cost))))
+            self.demands.append((selector, plain, tuple(sorted(modal, key=self._cost))))
 
     def _cost(self, literal: int) -> tuple[bool, bool]:
         """Plain literals cost nothing to rely on, and those that hold of a thing with no relations cost little."""
@@ -124,10 +120,8 @@ class Encoding:
 
     def _literal(self, concept: Concept) -> int:
         match concept:
-            case Class() if concept in (THING, NOTHING):
-                return TRUE if concept == THING else -TRUE
-            case Class():
-                return self._variable(concept)
+            case Class(iri):
+                return self._variable(iri)
             case Not(operand):
                 return -self._literal(operand)
             case And(operands):

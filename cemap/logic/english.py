@@ -1,6 +1,8 @@
 """Tells the steps of a proof in English: the conclusion and the observations first, then how they connect."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from cemap.logic import words
 from cemap.logic.inclusions import property_inclusions
@@ -30,22 +32,24 @@ _CLAUSES_PER_SENTENCE = 3
 
 def narrate(ontology: Ontology, facts: Sequence[Concept], steps: Sequence[Step], goal: Concept) -> str:
     """`goal` is Nothing for a contradiction."""
-    teller = _Teller(ontology, facts, steps)
-    sentences = [teller.opening(goal), *teller.argument()]
+    teller = _Teller(ontology, facts, steps, goal)
+    sentences = [teller.opening(), *teller.argument()]
     return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
 
 
 class _Teller:
-    def __init__(self, ontology: Ontology, facts: Sequence[Concept], steps: Sequence[Step]) -> None:
-        self.names, self.phrases = ontology.names, Phrases(ontology)
-        self.steps = [step for step in steps if step.rules]
+    def __init__(self, ontology: Ontology, facts: Sequence[Concept], steps: Sequence[Step], goal: Concept) -> None:
+        self.names, self.phrases, self.goal = ontology.names, Phrases(ontology), goal
+        self.steps = _merged([step for step in steps if step.rules or step.supposed])
+        self.sentences: list[list[str]] = []  # each is a list of clauses
         used = [premise for step in steps for premise in step.premises if premise in facts]
         self.facts = tuple(dict.fromkeys([*used, *facts]))
 
     def it(self, facts: Sequence[Concept]) -> str:
         return f"it {self.phrases.predicate(all_of(tuple(facts)))}"
 
-    def opening(self, goal: Concept) -> str:
+    def opening(self) -> str:
+        goal = self.goal
         if goal == NOTHING:
             return f"it cannot be true that {self.it(self.facts)}" if self.facts else "nothing at all can exist"
         verdict = self.it([goal])
@@ -56,52 +60,58 @@ class _Teller:
         return f"{verdict}, because {self.it(self.facts)}" if self.facts else f"{verdict}, whatever is observed"
 
     def argument(self) -> list[str]:
-        sentences: list[list[str]] = []
-        unused, latest = set(self.facts), set(self.facts)  # what "that" can refer to
-        index = 0
-        while index < len(self.steps):
-            group = self.ruled_out(index, unused) or [self.steps[index]]
-            step, index = group[0], index + len(group)
-            premises = {premise for member in group for premise in member.premises}
-            last = index == len(self.steps)
-            continues = bool(sentences) and premises == latest
+        unused, latest = set(self.facts), set(self.facts)  # what "that" can stand for
+        for group in self.grouped():
+            premises = {premise for step in group for premise in step.premises}
             if len(group) > 1:
-                kinds = [with_article(self.phrases.noun(member.rules[0].sub) or "") for member in group]
-                sentences.append([f"that rules out {listed(kinds)}"])
-            elif continues and last and self.exhausts(step) and sentences[-1][0].startswith("that rules out"):
-                sentences[-1].append(self.hedged(step.rules[0], f"{self.subject(step.rules[0].sub)} is one of these"))
-            elif _defines(step) and (made := self.phrases.predicate(step.results[0])).startswith("is "):
-                if premises == latest:
-                    sentences.append([f"that makes it {made.removeprefix('is ')}"])
-                else:
-                    sentences.append([f"since {self.it(step.premises)}, it {made}"])
-            elif (
-                continues
-                and _links(step)
-                and len(sentences[-1]) < _CLAUSES_PER_SENTENCE
-                and ", so " not in sentences[-1][-1]
-            ):
-                sentences[-1].append(self.rule(step.rules[0], step))
+                self.rule_out(group, premises >= unused - {step.results[0] for step in self.steps if step.supposed})
             else:
-                sentences += self.spelled_out(step, last)
-            latest = {result for member in group for result in member.results}
+                self.tell(group[0], follows_on=premises == latest)
+            latest = {result for step in group for result in step.results}
             unused = (unused - premises) | latest
-        return [listed(clauses, comma=True) for clauses in sentences]
+        return [listed(clauses, comma=True) for clauses in self.sentences]
 
-    def ruled_out(self, index: int, unused: set[Concept]) -> list[Step]:
-        """The run of steps that each rule out a kind by what it needs, if "that" can stand for their premises."""
-        group = []
-        for step in self.steps[index:-1]:
-            (rule, *others), (result, *more) = step.rules, step.results
-            if others or more or result != Not(rule.sub) or not self.phrases.noun(rule.sub) or rule.axiom.assumed:
-                break
-            if not all(
-                isinstance(premise, Not | Restriction) and premise not in _results(group) for premise in step.premises
-            ):
-                break
-            group.append(step)
-        covered = {premise for step in group for premise in step.premises}
-        return group if len(group) > 1 and covered >= unused else []
+    def grouped(self) -> Iterator[list[Step]]:
+        """Steps that each rule out a kind, because it lacks something, are told as one."""
+        for ruling_out, run in groupby(self.steps[:-1], key=self.rules_out):
+            steps = list(run)
+            independent = _results(steps).isdisjoint(premise for step in steps for premise in step.premises)
+            yield from [steps] if ruling_out and independent else ([step] for step in steps)
+        yield from ([step] for step in self.steps[-1:])
+
+    def rules_out(self, step: Step) -> bool:
+        if len(step.rules) != 1 or step.rules[0].axiom.assumed or not self.phrases.noun(step.rules[0].sub):
+            return False
+        conditions = {part for premise in step.premises for part in statements(premise)}
+        needs = set(statements(step.rules[0].sup))
+        return step.results == (Not(step.rules[0].sub),) and conditions <= needs and not _names_only(needs)
+
+    def rule_out(self, group: Sequence[Step], by_everything_said: bool) -> None:
+        kinds = [with_article(self.phrases.noun(step.rules[0].sub) or "") for step in group]
+        if by_everything_said:
+            self.sentences.append([f"that rules out {listed(kinds)}"])
+        else:
+            premises = list(dict.fromkeys(premise for step in group for premise in step.premises))
+            self.sentences.append([f"since {self.it(premises)}, it cannot be {listed(kinds, 'or')}"])
+
+    def tell(self, step: Step, follows_on: bool) -> None:
+        previous = self.sentences[-1] if self.sentences and follows_on else []
+        last = step is self.steps[-1]
+        if step.supposed:
+            self.sentences.append([f"suppose {self.it(step.results)}"])
+        elif last and previous and previous[0].startswith("that rules out") and self.exhausts(step):
+            previous.append(self.hedged(step.rules[0], f"{self.subject(step.rules[0].sub)} is one of these"))
+        elif _defines(step) and len(self.steps) > 1 and (made := self.phrases.predicate(*step.results))[:3] == "is ":
+            told = f"that makes it {made[3:]}" if follows_on else f"since {self.it(step.premises)}, it {made}"
+            self.sentences.append([told])
+        elif (
+            previous and _links(step) and ", so " not in previous[-1] and not previous[0].startswith(("so ", "suppose"))
+        ):
+            previous.append(self.rule(step.rules[0], step))
+            if len(previous) > (2 if previous[0].startswith("since") else _CLAUSES_PER_SENTENCE):
+                self.sentences[-1:] = previous[:-2], previous[-2:]
+        else:
+            self.sentences += self.spelled_out(step, last)
 
     def exhausts(self, step: Step) -> bool:
         (rule, *others) = step.rules
@@ -109,11 +119,13 @@ class _Teller:
 
     def spelled_out(self, step: Step, last: bool) -> list[list[str]]:
         clauses = list(dict.fromkeys(self.rule(rule, step) for rule in step.rules))
-        if step.results == (NOTHING,) and self.facts:
+        if step.results == (NOTHING,) and step.premises:
             clauses[0] = f"but {clauses[0]}"
         per_sentence = 1 if any("," in clause for clause in clauses) else _CLAUSES_PER_SENTENCE
         sentences = [clauses[start : start + per_sentence] for start in range(0, len(clauses), per_sentence)]
-        if not last and not _links(step):
+        if last and step.results != (self.goal,) and len(clauses) > 1:
+            sentences.append(["that is a contradiction"])
+        if not last and not _restates(step):
             if len(clauses) == 1:
                 sentences[-1][-1] += f", so {self.it(step.results)}"
             else:
@@ -135,7 +147,9 @@ class _Teller:
         if isinstance(sup, Not) and not isinstance(sup.operand, And | Not):
             return f"{self.subject(sub, negative=True)} {self.phrases.predicate(sup.operand)}"
         subject = self.subject(sub)
-        return self.hedged(rule, f"{subject}{',' if ',' in subject else ''} {self.phrases.predicate(sup)}")
+        return self.hedged(
+            rule, f"{subject}{',' if ', and ' in subject or ', or ' in subject else ''} {self.phrases.predicate(sup)}"
+        )
 
     def reads_better_reversed(self, first: Concept, second: Concept, step: Step) -> bool:
         """Of two things that exclude each other, the subject is the named one, or else the one already known."""
@@ -180,6 +194,32 @@ class _Teller:
 
 def _results(steps: Sequence[Step]) -> set[Concept]:
     return {result for step in steps for result in step.results}
+
+
+def _restates(step: Step) -> bool:
+    """Whether the step's result is just what its rule says of its premise, and so goes without saying."""
+    (rule, *others) = step.rules
+    about_a_class = isinstance(rule.sub, Class) and step.premises == (rule.sub,)
+    return not others and about_a_class and rule.sup == all_of(step.results)
+
+
+def _merged(steps: Sequence[Step]) -> list[Step]:
+    """Joins "every A is a B" and "every A has a C" into "every A is a B and has a C"."""
+
+    def joinable(step: Step) -> bool:
+        return step is not steps[-1] and not step.supposed and _restates(step) and not step.rules[0].axiom.assumed
+
+    merged: list[Step] = []
+    for step in steps:
+        if merged and merged[-1].premises == step.premises and joinable(merged[-1]) and joinable(step):
+            results = merged.pop().results + step.results
+            step = Step(step.premises, (replace(step.rules[0], sup=all_of(results)),), results)
+        merged.append(step)
+    return merged
+
+
+def _names_only(concepts: Iterable[Concept]) -> bool:
+    return all(isinstance(concept, Class) for concept in concepts)
 
 
 def _defines(step: Step) -> bool:

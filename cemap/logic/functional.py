@@ -52,9 +52,9 @@ def can_write(axiom: Axiom) -> bool:
 
 
 def functional_syntax(ontology: Ontology) -> str:
-    kinds = {Class: "Class", Individual: "NamedIndividual", Datatype: "Datatype"}
+    kinds: dict[type, str] = {Class: "Class", Individual: "NamedIndividual", Datatype: "Datatype"}
     declarations = [
-        f"Declaration({_sort(entity) + 'Property' if isinstance(entity, Property) else kinds[type(entity)]}(<{entity.iri}>))"
+        f"Declaration({kinds.get(type(entity)) or _sort(entity) + 'Property'}(<{entity.iri}>))"
         for entity in ontology.entities
     ]
     return "\n".join(["Ontology(", *declarations, *map(_axiom, filter(can_write, ontology.axioms)), ")\n"])

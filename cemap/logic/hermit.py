@@ -43,5 +43,5 @@ def unsatisfiable_classes(ontology: Ontology) -> list[Concept]:
     if done.returncode or "Classes equivalent to" not in done.stdout:
         cause = (done.stderr.strip() or "no message").splitlines()[0].rpartition("Exception: ")[2][:300]
         raise CemapError(f"HermiT refused the ontology: {cause} Correct that, or leave out --hermit.")
-    named = {Class(iri) for iri in re.findall(r"^\s+<(.*)>\s*$", done.stdout, re.MULTILINE)}
+    named = {Class(iri) for iri in re.findall(r"^\t(.+)$", done.stdout, re.MULTILINE)}
     return [concept for concept in ontology.classes if concept in named]

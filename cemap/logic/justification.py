@@ -22,7 +22,7 @@ class Justification:
 def present(
     ontology: Ontology, observations: Sequence[Observation], axioms: Sequence[Axiom], conclusion: Observation | None
 ) -> Justification:
-    facts = [asserted(observation) for observation in observations]
+    facts = sorted(map(asserted, observations), key=ontology.show)  # the same proof, in whatever order they come
     goal = NOTHING if conclusion is None else asserted(conclusion)
     proof = steps(facts, axioms, goal)
     ordered = dict.fromkeys([*(rule.axiom for step in proof for rule in step.rules), *axioms])

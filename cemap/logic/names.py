@@ -40,10 +40,9 @@ class Names:
         self._by_iri: dict[tuple[type, str], Entity] = {}
         self._by_name: dict[tuple[type, str], list[Entity]] = defaultdict(list)
         self._by_label: dict[tuple[type, str], list[Entity]] = defaultdict(list)
-        for entity in entities:
+        built_in: list[Entity] = [THING, NOTHING, ANY_VALUE, *map(Datatype, REGIONS)]
+        for entity in [*(entity for entity in entities if entity not in (THING, NOTHING)), *built_in]:
             self._add(entity)
-        for built_in in (THING, NOTHING, ANY_VALUE, *map(Datatype, REGIONS)):
-            self._add(built_in)
 
     def _add(self, entity: Entity) -> None:
         kind, name = type(entity), local_name(entity.iri)

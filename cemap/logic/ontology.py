@@ -20,7 +20,7 @@ class Source:
 
 @dataclass(frozen=True, repr=False)
 class Ontology:
-    """Entities, axioms and labels are sorted, so that neither a file's syntax nor its order matters."""
+    """Entities, axioms and labels are sorted, so that neither a file's syntax nor the order of its axioms matters."""
 
     entities: tuple[Entity, ...]
     axioms: tuple[Axiom, ...]

@@ -102,10 +102,7 @@ class Phrases:
             holds, inner = not holds, inner.operand
         if isinstance(inner, And | Or):
             return self._compound(inner, holds, many)
-        if isinstance(inner, Restriction):
-            found = self._restriction(inner, holds)
-        else:
-            found = self._being(inner, holds, many)
+        found = self._restriction(inner, holds) if isinstance(inner, Restriction) else self._being(inner, holds, many)
         return replace(found, verb=words.plural_verb(found.verb)) if many else found
 
     def _being(self, concept: Concept, holds: bool, many: bool) -> _Predicate:
@@ -187,7 +184,10 @@ class Phrases:
         if all(alternatives):
             return _Noun(tuple(noun for noun in alternatives if noun))
         noun, clause = self.split(filler)
-        return _Noun((noun or role or "thing",), clause)
+        head = noun or role
+        if head and isinstance(clause, Class) and words.is_adjective(adjective := words.words(clause, self._names)):
+            return _Noun((f"{adjective} {head}",))
+        return _Noun((head or "thing",), clause)
 
     def _noun_phrase(self, noun: _Noun, determiner: str, many: bool) -> str:
         if noun.heads == ("thing",) and determiner in ("a", "no"):
@@ -222,7 +222,7 @@ def _join(parts: Sequence[_Predicate], conjunction: str) -> _Predicate:
             groups += [_Predicate(verb, rest) for rest in rests]
         else:
             groups.append(_Predicate(verb, listed(rests, conjunction), len(rests) > 1))
-    unfinished = [part for part in parts if part.open_ended]
+    unfinished = sorted((part for part in parts if part.open_ended), key=lambda part: " that " in part.rest)
     if len(groups) == 1 and not unfinished:
         return groups[0]
     said = [f"{part.verb} {part.rest}".strip() for part in groups]

@@ -4,8 +4,9 @@ Of `Cafe EquivalentTo has some Statue or has some VendingMachine`, a proof may n
 Cafe`. These are laconic justifications, after Horridge, Parsia and Sattler (2008), found greedily.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from cemap.logic.cores import shrink
 from cemap.logic.inclusions import inclusions
@@ -13,21 +14,20 @@ from cemap.logic.syntax import (
     THING,
     And,
     Axiom,
-    Class,
     Concept,
-    Individual,
     Not,
     Or,
     Restriction,
     Term,
     all_of,
     any_of,
+    children,
     walk,
 )
 from cemap.logic.tableau import Tableau
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     """`sub SubClassOf sup`, which follows from `axiom`. Both are Thing for an axiom between properties."""
 
@@ -43,8 +43,8 @@ def rules_of(axioms: Sequence[Axiom], impossible: Sequence[Concept]) -> tuple[Ta
     tableau = Tableau(between_properties)
     rules = [Rule(*pair) for pair in zip(between_properties, tableau.encoding.selectors, strict=True)]
     for axiom in axioms:
-        elsewhere = set(walk(*impossible, *(term for other in axioms if other != axiom for term in other.operands)))
-        for sub, sup in inclusions(_without_strangers(axiom, elsewhere)):
+        others = (term for other in axioms if other is not axiom for term in other.operands)
+        for sub, sup in inclusions(_without_strangers(axiom, chain(impossible, others))):
             rules.append(_added(tableau, Rule(axiom, 0, sub, sup)))
     return tableau, rules
 
@@ -60,29 +60,29 @@ def prune(tableau: Tableau, rules: Sequence[Rule], impossible: Sequence[Concept]
     needed = shrink(selectors, test, selectors)
     kept = [rule for rule in rules if rule.selector in needed]
     for index in range(len(kept)):
+        size = sum(1 for _ in walk(kept[index].sub, kept[index].sup))
         others = [rule.selector for rule in kept if rule is not kept[index]]
-        while True:
-            candidates = (_added(tableau, weaker) for weaker in _weaker_rules(kept[index]))
-            enough = next((rule for rule in candidates if test([*others, rule.selector]) is not None), None)
-            if enough is None:
-                break
-            kept[index] = enough
+        candidates = _weaker_rules(kept[index])
+        while weaker := next(candidates, None):
+            tableau.effort.spend(10 * size)
+            weaker = _added(tableau, weaker)
+            if test([*others, weaker.selector]) is not None:
+                kept[index], candidates = weaker, _weaker_rules(weaker)
     return kept
 
 
-def _without_strangers(axiom: Axiom, elsewhere: set[Term]) -> Axiom:
+def _without_strangers(axiom: Axiom, elsewhere: Iterable[Term]) -> Axiom:
     """A long list of disjoint names has very many pairs, and only names that occur elsewhere can matter."""
-    if axiom.kind not in ("DisjointWith", "DifferentFrom") or not all(
-        isinstance(operand, Class | Individual) for operand in axiom.operands
-    ):
+    if axiom.kind not in ("DisjointWith", "DifferentFrom") or len(axiom.operands) <= 2:
         return axiom
-    relevant = tuple(operand for operand in axiom.operands if operand in elsewhere or operand == THING)
-    return replace(axiom, operands=relevant) if len(relevant) > 1 else axiom
+    if len(set(axiom.operands)) < len(axiom.operands) or any(map(children, axiom.operands)) or THING in axiom.operands:
+        return axiom
+    mentioned = set(walk(*elsewhere))
+    return replace(axiom, operands=tuple(operand for operand in axiom.operands if operand in mentioned))
 
 
 def _added(tableau: Tableau, rule: Rule) -> Rule:
-    tableau.effort.spend(20 * sum(1 for _ in walk(rule.sub, rule.sup)))
-    return replace(rule, selector=tableau.encoding.add(Axiom("SubClassOf", (rule.sub, rule.sup))))
+    return Rule(rule.axiom, tableau.encoding.add(Axiom("SubClassOf", (rule.sub, rule.sup))), rule.sub, rule.sup)
 
 
 def _weaker_rules(rule: Rule) -> Iterator[Rule]:

@@ -3,15 +3,15 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from cemap.errors import CemapError
 from cemap.logic import limits
 from cemap.logic.changes import observable, smallest_changes
 from cemap.logic.closure import closure
-from cemap.logic.cores import CoreMap, Test, shrink
+from cemap.logic.cores import CoreMap, shrink
 from cemap.logic.coverage import approximated, cover, unsupported
 from cemap.logic.effort import Effort, OutOfEffort
 from cemap.logic.justification import Justification, present
@@ -19,8 +19,9 @@ from cemap.logic.ontology import Ontology
 from cemap.logic.syntax import THING, Axiom, Concept, Individual, Observation, OneOf, walk
 from cemap.logic.tableau import Tableau
 
-_REMEMBERED_JUSTIFICATIONS = 4_096
-_REMEMBERED_CLAUSES = 100_000
+T = TypeVar("T")
+
+_MEMORY = 50_000  # in clauses, or their worth in other things remembered
 _CANDIDATES = 64  # at least this many are sought, to choose the best few from
 
 
@@ -33,9 +34,8 @@ class Reasoner:
     def __init__(self, ontology: Ontology, closed: Sequence[Concept] = ()) -> None:
         self.ontology, self.closed = ontology, tuple(dict.fromkeys(closed))
         self.coverage = cover([*ontology.axioms, *(closure(ontology, concept) for concept in self.closed)])
-        self._axioms = sorted(self.coverage.used, key=_reading_cost)
+        self._axioms = sorted(self.coverage.used, key=lambda axiom: (axiom.assumed, _length(axiom)))
         self._lock = threading.Lock()
-        self._present = lru_cache(_REMEMBERED_JUSTIFICATIONS)(partial(_present, ontology, self._axioms))
         self._renew()
         checked = self._check_ontology()
         self.complete = checked and not self.coverage.left_out and not self.coverage.partly_used
@@ -61,7 +61,9 @@ class Reasoner:
         with self._lock:
             literals, goal = self._begin(observations), self._literal(target)
             try:
-                can_hold, can_fail = (self._test([*literals, side]) is None for side in (goal, -goal))
+                core = self._test([*literals, goal])
+                can_hold = core is None
+                can_fail = (core is None or goal in core) and self._test([*literals, -goal]) is None
             except OutOfEffort:
                 return "unknown"
         if can_hold:
@@ -83,21 +85,24 @@ class Reasoner:
     def justify(self, observations: Sequence[Observation], conclusion: Observation | None) -> Justification | None:
         """One minimal justification of the conclusion, or with None, of the observations' inconsistency.
 
-        It prefers early observations and short axioms, and never draws a conclusion from a contradiction.
+        It prefers observations that hold, early ones and short axioms. It never argues from a contradiction.
         None if there is none, or none was found within the effort limit.
         """
         with self._lock, suppress(OutOfEffort):
             given = dict(zip(self._begin(observations), observations, strict=True))
             denial = self._denial(conclusion)
-            if (core := self._test([*given, *denial])) is None:
+            preferred = sorted(given, key=lambda literal: not given[literal].holds)
+            if (core := self._test(preferred + denial)) is None:
                 return None
-            chosen = shrink(list(given), lambda literals: self._test(literals + denial), core)
-            if denial and self._test(chosen) is not None:
-                reason = next(self._cores(list(given), denial), None)
-                if reason is None:
-                    return None
-                chosen = [literal for literal in given if literal in reason]
-            return self._present(tuple(map(given.get, chosen)), self._fewest_axioms(chosen + denial), conclusion)
+            chosen = frozenset(shrink(preferred, lambda literals: self._test(literals + denial), core))
+            reason = chosen if self._is_reason(chosen, denial) else next(self._reasons(preferred, denial), None)
+            if reason is None:
+                return None
+            used = tuple(observation for literal, observation in given.items() if literal in reason)
+            key = frozenset(used), conclusion
+            if key not in self._justified:
+                self._justified[key] = present(self.ontology, used, self._fewest_axioms([*reason, *denial]), conclusion)
+            return replace(self._justified[key], observations=used)
         return None
 
     def justifications(
@@ -106,30 +111,26 @@ class Reasoner:
         """The `limit` shortest of the minimal justifications that were found, and whether there may be others."""
         with self._lock:
             given = dict(zip(self._begin(observations), observations, strict=True))
-            denial, selectors = self._denial(conclusion), self._tableau.encoding.selectors
+            denial, axiom_of = self._denial(conclusion), self._axiom_of
 
             def test(items: list[int]) -> list[int] | None:
                 axioms = self._tableau.everything.intersection(items)
                 return self._tableau.core([*(item for item in items if item not in axioms), *denial], axioms)
 
-            found, finished, wanted = [], False, max(_CANDIDATES, 4 * limit)
-            with suppress(OutOfEffort):
-                for core in CoreMap().within([*selectors, *given], test, self._tableau.effort):
-                    chosen = [literal for literal in given if literal in core]
-                    if not denial or self._test(chosen) is None:
-                        axioms = tuple(index for index, selector in enumerate(selectors) if selector in core)
-                        found.append((tuple(given[literal] for literal in chosen), axioms))
-                    if len(found) >= wanted:
-                        break
-                else:
-                    finished = True
+            cores = CoreMap().within([*axiom_of, *given], test, self._tableau.effort)
+            reasons = (core for core in cores if self._is_reason(core.intersection(given), denial))
+            found, finished = _collect(reasons, max(_CANDIDATES, 4 * limit))
 
-        def cost(candidate: tuple[tuple[Observation, ...], tuple[int, ...]]) -> tuple[Any, ...]:
-            used, axioms = candidate
-            assumed, length = map(sum, zip((0, 0), *(_reading_cost(self._axioms[i]) for i in axioms), strict=True))
-            return assumed, len(used) + len(axioms), length, [observations.index(one) for one in used], axioms
+        def parts(core: frozenset[int]) -> tuple[list[Observation], list[Axiom]]:
+            axioms = [axiom_of[item] for item in sorted(core) if item in axiom_of]
+            return [observation for literal, observation in given.items() if literal in core], axioms
 
-        best = [self._present(*candidate, conclusion) for candidate in sorted(found, key=cost)[:limit]]
+        def cost(core: frozenset[int]) -> tuple[int, int, int, list[int]]:
+            used, axioms = parts(core)
+            assumed, length = sum(axiom.assumed for axiom in axioms), sum(map(_length, axioms))
+            return assumed, len(core), length, [*map(observations.index, used), *sorted(core.intersection(axiom_of))]
+
+        best = [present(self.ontology, *parts(core), conclusion) for core in sorted(found, key=cost)[:limit]]
         return best, not finished or len(found) > limit
 
     def why_not(
@@ -144,38 +145,36 @@ class Reasoner:
                 meaning.setdefault(self._literal(concept), Observation(concept, True))
                 meaning.setdefault(-self._literal(concept), Observation(concept, False))
             search = smallest_changes(observed, list(meaning), self._literal(target), self._test, self._tableau.effort)
-            found = []
-            with suppress(OutOfEffort):
-                for change in islice(search, max(_CANDIDATES, limit)):
-                    found.append(change)
-        place = {literal: index for index, literal in enumerate(meaning)}
-        found.sort(key=lambda change: (sum(-literal in observed for literal in change), sorted(map(place.get, change))))
-        return [tuple(meaning[literal] for literal in sorted(change, key=place.get)) for change in found[:limit]]
+            found, _ = _collect(search, max(_CANDIDATES, limit))
+        order = list(meaning)
+        places = sorted((sum(-new in observed for new in change), sorted(map(order.index, change))) for change in found)
+        return [tuple(meaning[order[index]] for index in indices) for _, indices in places[:limit]]
 
     def _renew(self) -> None:
         self._tableau = Tableau(self._axioms)
-        self._literals: dict[Concept, int] = {}
         self._maps: dict[tuple[int, ...], CoreMap] = {}
-        self._is_reason: dict[frozenset[int], bool] = {}
+        self._consistent: dict[frozenset[int], bool] = {}
+        self._justified: dict[tuple[frozenset[Observation], Observation | None], Justification] = {}
+        self._axiom_of = dict(zip(self._tableau.encoding.selectors, self._axioms, strict=True))
 
     def _begin(self, observations: Sequence[Observation]) -> list[int]:
         """Starts a question, with a new budget of effort. Returns the observations' literals."""
         if len(observations) > limits.OBSERVATIONS:
             raise CemapError(f"A question may have {limits.OBSERVATIONS:,} observations. Give fewer.")
-        mapped = sum(100 + known.clauses for known in self._maps.values())
-        if self._tableau.worn or mapped > _REMEMBERED_CLAUSES:
+        remembered = 10 * len(self._justified) + len(self._consistent)
+        if self._tableau.worn or remembered + sum(100 + known.clauses for known in self._maps.values()) > _MEMORY:
             self._renew()
         self._tableau.effort = Effort()
         return [self._literal(one.concept) if one.holds else -self._literal(one.concept) for one in observations]
 
     def _literal(self, concept: Concept) -> int:
-        if (literal := self._literals.get(concept)) is None:
+        if (literal := self._tableau.encoding.known.get(concept)) is None:
             if reason := unsupported([concept]):
                 raise CemapError(
                     f"Cannot reason about '{self.ontology.show(concept)}': it has {reason}, which is outside the "
                     "supported logic. Give the idea a named class in the ontology, and use that."
                 )
-            literal = self._literals[concept] = self._tableau.encoding.literal(concept)
+            literal = self._tableau.encoding.literal(concept)
         return literal
 
     def _denial(self, conclusion: Observation | None) -> list[int]:
@@ -184,36 +183,38 @@ class Reasoner:
     def _test(self, literals: list[int]) -> list[int] | None:
         return self._tableau.core(literals, self._tableau.everything)
 
-    def _fewest_axioms(self, impossible: list[int]) -> tuple[int, ...]:
-        """Indices into `_axioms`."""
-        selectors = self._tableau.encoding.selectors
-        test: Test = lambda chosen: self._tableau.core(impossible, frozenset(chosen))  # noqa: E731
-        return tuple(map(selectors.index, shrink(selectors, test, self._test(impossible) or ())))
+    def _fewest_axioms(self, impossible: list[int]) -> list[Axiom]:
+        def test(selectors: list[int]) -> list[int] | None:
+            return self._tableau.core(impossible, frozenset(selectors))
 
-    def _cores(self, literals: list[int], denial: list[int]) -> Iterator[frozenset[int]]:
+        needed = shrink(list(self._axiom_of), test, self._test(impossible) or ())
+        return [self._axiom_of[selector] for selector in needed]
+
+    def _is_reason(self, core: frozenset[int], denial: list[int]) -> bool:
+        """Observations that contradict each other entail anything, but are a reason for nothing."""
+        if denial and core not in self._consistent:
+            self._consistent[core] = self._test(list(core)) is None
+        return not denial or self._consistent[core]
+
+    def _reasons(self, literals: list[int], denial: list[int]) -> Iterator[frozenset[int]]:
         known = self._maps.get(tuple(denial)) or self._maps.setdefault(tuple(denial), CoreMap())
-        for core in known.within(literals, lambda chosen: self._test(chosen + denial), self._tableau.effort):
-            if denial and core not in self._is_reason:
-                self._is_reason[core] = self._test(list(core)) is None
-            if not denial or self._is_reason[core]:
-                yield core
+        cores = known.within(literals, lambda chosen: self._test(chosen + denial), self._tableau.effort)
+        return (core for core in cores if self._is_reason(core, denial))
 
     def _subsets(
         self, observations: Sequence[Observation], conclusion: Observation | None, limit: int
     ) -> list[tuple[Observation, ...]]:
         given = dict(zip(self._begin(observations), observations, strict=True))
         denial, literals = self._denial(conclusion), list(given)
-        found: set[frozenset[int]] = set()
         enough = max(_CANDIDATES, 2 * limit)
-        with suppress(OutOfEffort):
-            for core in islice(self._cores(literals, denial), enough):
-                found.add(core)
-            if len(found) == enough:  # there may be very many, so make sure of those among the early observations
-                for count in range(1, len(literals) + 1):
-                    early = set(islice(self._cores(literals[:count], denial), enough))
-                    found |= early
-                    if len(early) >= limit:
-                        break
+        found, finished = _collect(self._reasons(literals, denial), enough)
+        if not finished:  # there may be very many, so make sure of those among the early observations
+            self._tableau.effort = Effort()
+            for count in range(1, len(literals) + 1):
+                early, finished = _collect(self._reasons(literals[:count], denial), enough)
+                found = list({*found, *early})
+                if len(early) >= limit or not finished:
+                    break
         place = {literal: index for index, literal in enumerate(literals)}
         ranked = sorted(sorted((place[literal] for literal in core), reverse=True) for core in found)
         return [tuple(given[literals[index]] for index in reversed(places)) for places in ranked[:limit]]
@@ -221,13 +222,14 @@ class Reasoner:
     def _check_ontology(self) -> bool:
         """Raises if the ontology contradicts itself. False if that could not be settled."""
         individuals = [entity for entity in self.ontology.entities if isinstance(entity, Individual)]
-        for concept in (THING, *(OneOf((individual,)) for individual in individuals)):
+        concepts: list[Concept] = [THING, *(OneOf((individual,)) for individual in individuals)]
+        for concept in concepts:
             self._tableau.effort = Effort()
             impossible = [self._tableau.encoding.literal(concept)]
             try:
                 if self._test(impossible) is None:
                     continue
-                axioms = [self._axioms[index] for index in self._fewest_axioms(impossible)]
+                axioms = self._fewest_axioms(impossible)
             except OutOfEffort:
                 return False
             lines = "".join(f"\n  {self.ontology.show(axiom)}{' (assumed)' * axiom.assumed}" for axiom in axioms)
@@ -238,15 +240,16 @@ class Reasoner:
         return True
 
 
-def _reading_cost(axiom: Axiom) -> tuple[bool, int]:
-    return axiom.assumed, sum(1 for _ in walk(*axiom.operands))
+def _length(axiom: Axiom) -> int:
+    return sum(1 for _ in walk(*axiom.operands))
 
 
-def _present(
-    ontology: Ontology,
-    axioms: Sequence[Axiom],
-    observations: tuple[Observation, ...],
-    chosen: tuple[int, ...],
-    conclusion: Observation | None,
-) -> Justification:
-    return present(ontology, observations, [axioms[index] for index in chosen], conclusion)
+def _collect(search: Iterator[T], most: int) -> tuple[list[T], bool]:
+    """What a search finds within the effort limit, and whether that is all there is."""
+    found: list[T] = []
+    try:
+        for item in islice(search, most):
+            found.append(item)
+    except OutOfEffort:
+        return found, False
+    return found, len(found) < most

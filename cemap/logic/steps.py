@@ -1,27 +1,29 @@
 """Orders a justification into steps that lead from the observations to the conclusion.
 
 A step derives facts about the thing from known facts and as few rules as possible, and uses those rules up: the rest
-of the proof goes through without them. The reasoner checks every step. What cannot be cut up in this way, such as a
-proof by cases, is left as one last step.
+of the proof goes through without them. The reasoner checks every step. Where no rule applies, the
+opposite of the conclusion is supposed and led to a contradiction. What still cannot be cut up is one last step.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, starmap
 
 from cemap.logic.cores import shrink
 from cemap.logic.effort import OutOfEffort
 from cemap.logic.pruning import Rule, prune, rules_of
-from cemap.logic.syntax import NOTHING, THING, Axiom, Concept, Not, negation, statements, walk
+from cemap.logic.syntax import NOTHING, THING, Axiom, Class, Concept, Not, all_of, negation, statements, walk
 from cemap.logic.tableau import Tableau
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """`results` follow from `premises` and `rules`. The result of a contradiction is Nothing."""
+    """`results` follow from `premises` and `rules`, unless they are only `supposed`. Nothing is a contradiction."""
 
     premises: tuple[Concept, ...]
     rules: tuple[Rule, ...]
     results: tuple[Concept, ...]
+    supposed: bool = False
 
 
 def steps(facts: Sequence[Concept], axioms: Sequence[Axiom], goal: Concept) -> list[Step]:
@@ -38,67 +40,99 @@ def steps(facts: Sequence[Concept], axioms: Sequence[Axiom], goal: Concept) -> l
 class _Planner:
     def __init__(self, tableau: Tableau, facts: Sequence[Concept], rules: Sequence[Rule], goal: Concept) -> None:
         self.tableau, self.literal = tableau, tableau.encoding.literal
-        self.known, self.rules, self.goal = list(facts), list(rules), goal
+        self.known = {self.literal(fact): fact for fact in facts}
+        self.rules, self.goal = list(rules), goal
+        self.answers: dict[tuple[frozenset[int], frozenset[int]], bool] = {}
 
     def plan(self) -> list[Step]:
         planned = []
-        while len(self.rules) > 1 and (step := next(self.candidates(), None)):
+        while len(self.rules) > 1:
+            step = self.single() or self.joint() or self.supposition()
+            if step is None:
+                break
             planned.append(step)
-            self.known += step.results
+            self.known |= {self.literal(result): result for result in step.results}
             self.rules = [rule for rule in self.rules if rule not in step.rules]
+            self.goal = NOTHING if step.supposed else self.goal
         return [*planned, self.step(self.rules, [self.goal])]
 
-    def candidates(self) -> Iterator[Step]:
-        """Best first: a rule applied forwards, a rule applied in any way, then several rules at once."""
-        for rule in self.rules:
-            if not isinstance(rule.sup, Not) and rule.sub != THING and self.follows(rule.sub, []):
-                yield from self.using(rule, [*_facts(rule.sup), rule.sup])
-        for rule in self.rules:
-            if rule.sub != THING:
-                yield from self.using(rule, [*_facts(rule.sup), *_facts(rule.sub)])
+    def single(self) -> Step | None:
+        """One rule, applied forwards if possible. "No A is a B" waits, since it makes the best ending."""
+        rules = sorted((rule for rule in self.rules if rule.sub != THING), key=_excludes)
+        applicable = [rule for rule in rules if self.follows(rule.sub, [], self.known)]
+        attempts = chain(
+            ((rule, _facts(rule.sup)) for rule in applicable if not isinstance(rule.sup, Not)),
+            ((rule, _facts(rule.sup) + _facts(rule.sub)) for rule in rules),
+            ((rule, [rule.sup]) for rule in applicable),
+        )
+        return next(filter(None, starmap(self.using, attempts)), None)
+
+    def joint(self) -> Step | None:
+        """The fewest rules that give a fact together, as when they speak of a related thing."""
         sides = [side for rule in self.rules if rule.sub != THING for side in (rule.sub, rule.sup)]
-        joint = []
+        options = []
         for fact in dict.fromkeys(fact for side in sides for fact in _facts(side)):
-            if self.follows(fact, self.rules) and not self.follows(fact, []):
+            if self.is_new(fact, self.rules):
                 used = self.fewest_rules(fact)
                 if len(used) < len(self.rules) and self.finishes([fact], used):
-                    joint.append((used, fact))
-        for used, fact in sorted(joint, key=lambda pair: len(pair[0])):
-            yield self.step(used, [fact])
+                    options.append((used, [fact]))
+        return self.step(*min(options, key=lambda option: len(option[0]))) if options else None
 
-    def using(self, rule: Rule, candidates: Sequence[Concept]) -> Iterator[Step]:
-        facts = [
-            fact for fact in dict.fromkeys(candidates) if self.follows(fact, [rule]) and not self.follows(fact, [])
-        ]
-        if facts and self.finishes(facts, [rule]):
-            for fact in facts[::-1]:
-                fewer = [other for other in facts if other != fact]
-                facts = fewer if self.finishes(fewer, [rule]) else facts
-            yield self.step([rule], facts)
+    def supposition(self) -> Step | None:
+        """The opposite of the goal, if a rule then applies."""
+        opposite = negation(self.goal)
+        trial = _Planner(self.tableau, [*self.known.values(), opposite], self.rules, NOTHING)
+        return Step((), (), (opposite,), supposed=True) if self.goal != NOTHING and trial.single() else None
+
+    def using(self, rule: Rule, candidates: Sequence[Concept]) -> Step | None:
+        facts = [fact for fact in dict.fromkeys(candidates) if self.is_new(fact, [rule])]
+        if not facts or not self.finishes(facts, [rule]):
+            return None
+        for fact in facts[::-1]:
+            fewer = [other for other in facts if other is not fact]
+            if fewer and self.finishes(fewer, [rule]):
+                facts = fewer
+        return self.step([rule], facts)
 
     def step(self, rules: Sequence[Rule], results: Sequence[Concept]) -> Step:
-        premises = self.known
-        for fact in self.known:  # the oldest are dropped first, so that a step builds on the one before
-            fewer = [other for other in premises if other != fact]
-            if all(self.follows(result, rules, fewer) for result in results):
-                premises = fewer
-        rules = _outwards(premises, rules)
-        mentioned = [part for rule in rules for side in (rule.sub, rule.sup) for part in statements(side)]
-        places = {fact: place for place, part in reversed(list(enumerate(mentioned))) for fact in (part, Not(part))}
-        return Step(tuple(sorted(premises, key=lambda fact: places.get(fact, -1))), tuple(rules), tuple(results))
+        # The newest facts are kept if there is a choice, so that a step builds on the one before.
+        newest_first, selectors = list(self.known)[::-1], frozenset(rule.selector for rule in rules)
+        denial = -self.literal(all_of(tuple(results)))
 
-    def follows(self, fact: Concept, rules: Sequence[Rule], known: Sequence[Concept] | None = None) -> bool:
-        label = [*map(self.literal, self.known if known is None else known), -self.literal(fact)]
-        return self.tableau.core(label, frozenset(rule.selector for rule in rules)) is not None
+        def test(known: list[int]) -> list[int] | None:
+            return self.tableau.core([*known, denial], selectors)
+
+        premises = [self.known[literal] for literal in shrink(newest_first, test, test(newest_first) or ())]
+        rules = _outwards(premises, rules) if len(rules) > 1 else rules
+        mentioned = [part for rule in rules for side in (rule.sub, rule.sup) for part in statements(side)]
+        places = {abs(self.literal(part)): place for place, part in reversed(list(enumerate(mentioned)))}
+        premises.sort(key=lambda fact: places.get(abs(self.literal(fact)), -1))
+        return Step(tuple(premises), tuple(rules), tuple(results))
+
+    def follows(self, fact: Concept, rules: Sequence[Rule], known: Iterable[int]) -> bool:
+        label, selectors = key = frozenset([*known, -self.literal(fact)]), frozenset(rule.selector for rule in rules)
+        if key not in self.answers:
+            self.answers[key] = self.tableau.core(sorted(label), selectors) is not None
+        return self.answers[key]
+
+    def is_new(self, fact: Concept, rules: Sequence[Rule]) -> bool:
+        if self.literal(fact) in self.known or -self.literal(fact) in self.known:
+            return False
+        return self.follows(fact, rules, self.known) and not self.follows(fact, [], self.known)
 
     def finishes(self, facts: Sequence[Concept], used: Sequence[Rule]) -> bool:
-        return self.follows(self.goal, [rule for rule in self.rules if rule not in used], [*self.known, *facts])
+        remaining = [rule for rule in self.rules if rule not in used]
+        return self.follows(self.goal, remaining, [*self.known, *map(self.literal, facts)])
 
     def fewest_rules(self, fact: Concept) -> list[Rule]:
-        label = [*map(self.literal, self.known), -self.literal(fact)]
+        label = [*self.known, -self.literal(fact)]
         selectors = [rule.selector for rule in self.rules]
         needed = shrink(selectors, lambda chosen: self.tableau.core(label, frozenset(chosen)), selectors)
         return [rule for rule in self.rules if rule.selector in needed]
+
+
+def _excludes(rule: Rule) -> bool:
+    return isinstance(rule.sub, Class) and isinstance(rule.sup, Not) and isinstance(rule.sup.operand, Class)
 
 
 def _facts(concept: Concept) -> list[Concept]:
@@ -117,18 +151,22 @@ def _outwards(premises: Sequence[Concept], rules: Sequence[Rule]) -> list[Rule]:
 
 
 def _in_telling_order(planned: Sequence[Step]) -> list[Step]:
-    """Each line of argument is told whole. Steps that rule something out wait, to be told together."""
+    """Each line of argument is told whole, a supposition's first. Kinds that are ruled out wait, to be told together."""
     source = {result: step for step in planned[:-1] for result in step.results}
-    told: list[Step] = []
+    told = [step for step in planned if step.supposed]
+    hypothetical = set(told)
+    for step in planned:
+        if any(source.get(premise) in hypothetical for premise in step.premises):
+            hypothetical.add(step)
 
     def prepare(step: Step) -> None:
-        earlier = [source[premise] for premise in step.premises if premise in source]
-        for other in earlier:
+        earlier = list(dict.fromkeys(source[premise] for premise in step.premises if premise in source))
+        for other in sorted(earlier, key=lambda other: other not in hypothetical):
             if other not in told:
                 prepare(other)
-                if not isinstance(other.results[0], Not) and other not in told:
+                if other.results != (Not(other.rules[0].sub),) or not isinstance(other.rules[0].sub, Class):
                     told.append(other)
-        told.extend(other for other in dict.fromkeys(earlier) if other not in told)
+        told.extend([other for other in earlier if other not in told])
 
     prepare(planned[-1])
     return [*told, planned[-1]]

@@ -21,6 +21,7 @@ from cemap.logic.syntax import Axiom
 Selectors = frozenset[int]
 
 _WITNESSES_PER_LITERAL = 12
+_SPARE_VARIABLES = 1_000  # for expressions that occur only in questions; each one slows every solve
 _MEMORY = 400_000  # literals held in caches and learned clauses
 
 
@@ -39,8 +40,8 @@ class Tableau:
     @property
     def worn(self) -> bool:
         """Whether questions have left so much behind that a fresh tableau should replace this one."""
-        grown = max(self.encoding.size - self._initial_size, self.encoding.concepts_seen)
-        return self._remembered > _MEMORY + 20 * self._initial_size or grown > 2_000 + self._initial_size
+        grown = max(self.encoding.size - self._initial_size, len(self.encoding.known))
+        return self._remembered > _MEMORY + 20 * self._initial_size or grown > _SPARE_VARIABLES + self._initial_size
 
     def core(self, literals: Sequence[int], axioms: Selectors) -> Core | None:
         """None if the literals can all be true. Otherwise some of them and of `axioms` that cannot."""
@@ -100,13 +101,8 @@ class Tableau:
         modal, gates, demands = encoding.modal, encoding.gates, encoding.demands
         needed: set[int] = set()
         pending = [literal for literal in label if literal in modal]
-        choices = [
-            options
-            for selector in axioms
-            if selector in demands
-            for plain, options in demands[selector]
-            if model.isdisjoint(plain)
-        ]
+        unmet = model.isdisjoint
+        choices = [options for selector, plain, options in demands if unmet(plain) and selector in axioms]
         while pending or choices:
             if pending:
                 literal = pending.pop()

@@ -5,6 +5,7 @@ The grammar is a set of rules of thumb, good for the names that people usually c
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from cemap.logic.names import Names, local_name
 from cemap.logic.syntax import Entity, Individual, Property
@@ -24,13 +25,15 @@ _PLURAL_VERBS = {"is": "are", "has": "have", "does": "do", "goes": "go"}
 
 def words(entity: Entity, names: Names) -> str:
     """`WallSign` gives "wall sign" and `TypeA` gives "type A". Individuals keep their capitals."""
-    label = names.labels.get(entity.iri)
+    return _words(entity.iri, names.labels.get(entity.iri), isinstance(entity, Individual))
+
+
+@lru_cache(4_096)
+def _words(iri: str, label: str | None, proper: bool) -> str:
     if label and " " in label and not label.istitle():
         return label
-    parts = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_", " ", label or local_name(entity.iri)).split()
-    if not isinstance(entity, Individual):
-        parts = [part.lower() if part[1:].islower() else part for part in parts]
-    return " ".join(parts) or entity.iri
+    parts = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_", " ", label or local_name(iri)).split()
+    return " ".join(part.lower() if part[1:].islower() and not proper else part for part in parts) or iri
 
 
 def relation(property: Property, names: Names) -> tuple[str, str]:
@@ -53,6 +56,7 @@ def relation(property: Property, names: Names) -> tuple[str, str]:
     return (f"is {text}", "") if ends_open else ("has", text)
 
 
+@lru_cache(4_096)
 def is_adjective(text: str) -> bool:
     return bool(_ADJECTIVE.fullmatch(text.removeprefix("non ").removeprefix("very ")))
 

@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from cemap.logic import datatypes, limits
-from cemap.logic.names import PREFIXES
+from cemap.logic.names import PREFIXES, local_name
 from cemap.logic.reading.document import (
     DEFAULT_BASE,
     TOO_DEEP,
@@ -160,7 +160,8 @@ def _axiom(part: Any, copy: "_Copier") -> Axiom:
     name = re.sub("Object|Data", "", type(part).__name__)
     if name == "Rule":
         sides = (
-            ", ".join(sorted(_shorten(str(getattr(a, "pred", a))) for a in side)) for side in (part.body, part.head)
+            ", ".join(sorted(local_name(_shorten(str(getattr(a, "pred", a)))) for a in side))
+            for side in (part.body, part.head)
         )
         return Axiom("Rule", text=" -> ".join(sides))
     if name == "SubPropertyOf" and isinstance(part.sub, list):

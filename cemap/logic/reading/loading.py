@@ -54,6 +54,7 @@ def read_ontology(source: Any) -> Ontology:
 
 
 def _import(iri: str, importer: _File, files: list[_File]) -> _File:
+    origin: Any
     if isinstance(importer.origin, Path):
         origin = locate(iri, importer.origin, files[0].origin)
         for file in files:

@@ -98,17 +98,12 @@ def _content(triples: Sequence[Triple], graph: Graph, declared: Declarations) ->
             content.axioms.append(_unread(graph, triple))
     # An expression that no axiom uses says nothing, unless it is the wreck of one that should have.
     used = {node for _, _, node in triples} | graph.visited
-    for subject, about in list(graph.about.items()):
-        if (
-            isinstance(subject, str)
-            and is_blank(subject)
-            and subject not in used
-            and about.keys() & (CONSTRUCTORS | PARTS)
-        ):
-            try:
-                graph.concept(subject, graph.is_data_range(subject))
-            except Malformed:
-                content.axioms.append(Axiom("Unread", text=_describe(graph, subject)))
+    for orphan in [node for node in graph.about if is_blank(node) and node not in used]:
+        try:
+            if graph.about[orphan].keys() & (CONSTRUCTORS | PARTS):
+                graph.concept(orphan, graph.is_data_range(orphan))
+        except Malformed:
+            content.axioms.append(Axiom("Unread", text=_describe(graph, orphan)))
     return content
 
 
@@ -219,7 +214,7 @@ def _typing(graph: Graph, subject: str, node: Node) -> Axiom | None:
 def _atoms(graph: Graph, rule: str, side: str) -> str:
     predicates = [_SWRL + name for name in ("classPredicate", "propertyPredicate", "builtin", "dataRange")]
     atoms = graph.items(graph.one(rule, _SWRL + side))
-    return ", ".join(_describe(graph, name) for atom in atoms for name in graph.values(atom, *predicates))
+    return ", ".join(sorted(_describe(graph, name) for atom in atoms for name in graph.values(atom, *predicates)))
 
 
 def _unread(graph: Graph, triple: Triple) -> Axiom:
