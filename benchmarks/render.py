@@ -1,17 +1,19 @@
 """Milliseconds a picture on one core: cemap's renderer against a plain bpy loop over the same scenes.
 
-python benchmarks/render.py --size 96 --samples 2
+Each figure is the best of several passes, as with timeit, because other work on the machine only adds time.
+
+    python benchmarks/render.py --size 96 --samples 2
 """
 
 import argparse
 import math
 import os
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 import numpy as np
 from PIL import Image
@@ -40,11 +42,8 @@ def plain_loop(scenes: list[Scene], size: int, samples: int, denoise: bool) -> f
     attribute.attribute_name = "colour"
     material.node_tree.links.new(attribute.outputs["Color"], material.node_tree.nodes["Principled BSDF"].inputs[0])
 
-    starts = []
-    with TemporaryDirectory() as folder:
-        world.render.filepath = str(Path(folder) / "picture.png")
-        for scene in [scenes[0], *scenes]:
-            starts.append(time.perf_counter())
+    def render_all() -> None:
+        for scene in scenes:
             staged = stage(scene)
             corners = staged.triangles.reshape(-1, 3)
             mesh = holder.data = bpy.data.meshes.new("scene")
@@ -54,31 +53,31 @@ def plain_loop(scenes: list[Scene], size: int, samples: int, denoise: bool) -> f
             world.camera.matrix_world = Matrix(staged.camera.tolist())
             bpy.ops.render.render(write_still=True)
             np.asarray(Image.open(world.render.filepath))
-    return (time.perf_counter() - starts[1]) / len(scenes)
+
+    with TemporaryDirectory() as folder:
+        world.render.filepath = str(Path(folder) / "picture.png")
+        return min(repeat(render_all, number=1, repeat=3)) / len(scenes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"size": 96, "samples": 2, "complexity": 2, "features": 6, "scenes": 300}.items():
+    for name, default in {"size": 96, "samples": 2, "complexity": 2, "features": 6, "scenes": 40}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # Children inherit it.
 
-    def draw(seeds: range) -> list[Scene]:
+    def draw() -> list[Scene]:
+        seeds = range(options.scenes)
         return [describe(Random(seed).sample(FEATURES, options.features), options.complexity, seed) for seed in seeds]
 
-    renderer = Renderer(options.size, options.samples)
-    renderer.render(draw(range(-200, 0))[:2])  # Starts Blender and builds the models, both once a process.
-    start = time.perf_counter()
-    scenes = draw(range(options.scenes))
-    describing = (time.perf_counter() - start) / len(scenes)
-    renderer.render(scenes)
-    total = (time.perf_counter() - start) / len(scenes)
+    renderer, scenes = Renderer(options.size, options.samples), draw()
+    describing = min(repeat(draw, number=1, repeat=8)) / len(scenes)
+    total = min(repeat(lambda: renderer.render(draw()), number=1, repeat=8)) / len(scenes)
     print(f"cemap: {1000 * total:.0f} ms, of which {1000 * describing:.0f} ms describe the scene")
 
     for name, denoise in (("plain bpy loop", True), ("plain bpy loop, denoiser off", False)):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            plain = pool.submit(plain_loop, scenes[:20], options.size, options.samples, denoise).result()
+            plain = pool.submit(plain_loop, scenes[:8], options.size, options.samples, denoise).result()
         print(f"{name}: {1000 * plain:.0f} ms, {plain / total:.1f} times as long")
 
 
