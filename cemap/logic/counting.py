@@ -8,6 +8,7 @@ solved again. Limit: limits.COUNTED_SUCCESSORS slots.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from pysat.card import CardEnc, EncType
@@ -18,6 +19,7 @@ from cemap.logic.effort import Effort, OutOfEffort
 
 Witness = frozenset[int]  # literals that are all true of some possible thing
 Core = list[int]  # literals and selectors that cannot all be true
+Things = tuple[tuple[Witness, int], ...]  # each with its number of copies
 Search = Callable[[list[int]], Witness | Core]
 
 
@@ -42,7 +44,7 @@ def count(
     while True:
         things = _first_fit(mins, maxes, search)
         if things is None:
-            outcome = _Slots(mins, maxes, effort).fill(search)
+            outcome = _outnumbered(mins, maxes, search) or _Slots(mins, maxes, effort).fill(search)
             if isinstance(outcome, list):
                 return outcome
             things = outcome
@@ -55,9 +57,6 @@ def count(
         if not overused:
             return None
         maxes += overused
-
-
-Things = tuple[tuple[Witness, int], ...]  # each with its number of copies
 
 
 def _first_fit(mins: Sequence[Bound], maxes: Sequence[Bound], search: Search) -> Things | None:
@@ -75,6 +74,15 @@ def _first_fit(mins: Sequence[Bound], maxes: Sequence[Bound], search: Search) ->
         things.append((witness, missing))
         room = [left - missing * (-bound.member not in witness) for bound, left in zip(maxes, room, strict=True)]
     return tuple(things)
+
+
+def _outnumbered(mins: Sequence[Bound], maxes: Sequence[Bound], search: Search) -> Core | None:
+    """One `min` that exceeds one `max` on its own needs no slots, however large the numbers."""
+    for low, high in product(mins, maxes):
+        label = [low.member, -high.member]
+        if low.number > high.number and isinstance(core := search(label), list):
+            return [*low.cause, *high.cause, *(literal for literal in core if literal not in label)]
+    return None
 
 
 class _Slots:

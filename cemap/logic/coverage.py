@@ -37,7 +37,7 @@ _UNSUPPORTED_KINDS = {
     "HasKey": "a key",
     "DatatypeDefinition": "a datatype definition",
     "Rule": "a rule",
-    "Unread": "RDF that is not a well-formed OWL axiom",
+    "Unread": "not a well-formed OWL axiom",
 }
 
 

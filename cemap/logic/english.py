@@ -101,7 +101,7 @@ class _Teller:
             self.sentences.append([f"suppose {self.it(step.results)}"])
         elif last and previous and previous[0].startswith("that rules out") and self.exhausts(step):
             previous.append(self.hedged(step.rules[0], f"{self.subject(step.rules[0].sub)} is one of these"))
-        elif _defines(step) and len(self.steps) > 1 and (made := self.phrases.predicate(*step.results))[:3] == "is ":
+        elif _defines(step) and len(self.steps) > 1 and (made := self.phrases.predicate(step.results[0]))[:3] == "is ":
             told = f"that makes it {made[3:]}" if follows_on else f"since {self.it(step.premises)}, it {made}"
             self.sentences.append([told])
         elif (

@@ -33,7 +33,7 @@ from cemap.logic.syntax import (
 )
 
 _TOKEN = re.compile(
-    r"""<[A-Za-z_][^<>]*>|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\^\^|[<>]=?|[^\s()\[\]{},<>"'^]+|\S""", re.DOTALL
+    r"""<[A-Za-z_#/][^<>]*>|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\^\^|[<>]=?|[^\s()\[\]{},<>"'^]+|\S""", re.DOTALL
 )
 _FLOAT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?[fF]")
 _QUANTIFIERS = ("some", "only", "value", "min", "max", "exactly", "self")

@@ -151,7 +151,7 @@ def _outwards(premises: Sequence[Concept], rules: Sequence[Rule]) -> list[Rule]:
 
 
 def _in_telling_order(planned: Sequence[Step]) -> list[Step]:
-    """Each line of argument is told whole, a supposition's first. Kinds that are ruled out wait, to be told together."""
+    """Each line of argument is told whole, a supposition's first. Kinds that are ruled out are told together."""
     source = {result: step for step in planned[:-1] for result in step.results}
     told = [step for step in planned if step.supposed]
     hypothetical = set(told)

@@ -51,7 +51,7 @@ def relation(property: Property, names: Names) -> tuple[str, str]:
         return "has", rest or ("value" if property.is_data else "")
     if property.is_data:
         return "has", f"'{text}' value" if first == "is" or ends_open else text
-    if first in _MODALS or first == "is" or (first.endswith("s") and not first.endswith(("ss", "us"))):
+    if first in _MODALS or first == "is" or re.search(r"\w[^su]s$", first):
         return text, ""
     return (f"is {text}", "") if ends_open else ("has", text)
 

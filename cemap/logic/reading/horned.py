@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 from cemap.logic import datatypes, limits
 from cemap.logic.names import PREFIXES, local_name
 from cemap.logic.reading.document import (
-    DEFAULT_BASE,
     TOO_DEEP,
     Content,
     Declarations,
@@ -16,6 +15,7 @@ from cemap.logic.reading.document import (
     Unreadable,
     checked_count,
 )
+from cemap.logic.reading.preparing import prepared
 from cemap.logic.syntax import (
     ANONYMOUS,
     ANY_VALUE,
@@ -36,6 +36,7 @@ from cemap.logic.syntax import (
     Restriction,
     all_of,
     any_of,
+    walk,
 )
 
 # Each axiom's kind in Manchester, and the attributes that hold its operands, by horned's name without Object or Data.
@@ -65,8 +66,6 @@ _QUANTIFIERS = {
     "MaxCardinality": "max",
     "ExactCardinality": "exactly",
 }
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"|<[^<>\s]*+>|#[^\n]*', re.DOTALL)
-_BRACKETS = 2 * limits.NESTING + 5
 
 
 def from_owl_xml(content: bytes, xml_depth: int) -> Document:
@@ -77,31 +76,7 @@ def from_owl_xml(content: bytes, xml_depth: int) -> Document:
 
 
 def from_text(text: str, syntax: str) -> Document:
-    _limit_nesting(text)
-    # The standard prefixes need no declaration in OWL, but horned wants one. They go on the first line.
-    declaration = "Prefix({}=<{}>) " if syntax == "functional" else "Prefix: {} <{}> "
-    prefixes = "".join(
-        declaration.format(prefix, iri)
-        for prefix, iri in {**PREFIXES, ":": DEFAULT_BASE + "#"}.items()
-        if not re.search(rf"Prefix\s*[(:]\s*{prefix}", text)
-    )
-    return _document(prefixes + text, "ofn" if syntax == "functional" else "omn", f"{syntax} syntax", text)
-
-
-def _limit_nesting(text: str) -> None:
-    """horned recurses in native code, where running out of stack would end the process."""
-    levels = [0]  # for each open bracket, how many operators nest without brackets, as in `r some not r some C`
-    for token in re.findall(r"[()\[\]{},]|[^\s()\[\]{},]+", _QUOTED.sub(" ", text)):
-        if token in "([{":
-            levels.append(0)
-        elif token in ")]}":
-            levels = levels[:-1] or [0]
-        elif token in ("some", "only", "not", "min", "max", "exactly", "Annotations:"):
-            levels[-1] += 1
-        elif token in (",", "and", "or", "that") or token.endswith(":"):
-            levels[-1] = 0
-        if len(levels) + levels[-1] > _BRACKETS and token != "Annotations:":
-            raise Unreadable(TOO_DEEP)
+    return _document(prepared(text, syntax), "ofn" if syntax == "functional" else "omn", f"{syntax} syntax", text)
 
 
 def _document(text: str, format: str, syntax: str, original: str | None) -> Document:
@@ -134,11 +109,19 @@ def _cause(message: str, text: str, original: str | None) -> str:
         return f"{because or f' ({message[:200]})'}. Correct it, or save it again."
     line = text.encode()[: int(offset[1])].count(b"\n")
     shown = original.split("\n")[line].strip()[:100]
-    return f" at line {line + 1}{because}: {shown!r}. Correct it there; keywords and names are case-sensitive."
+    return f" at line {line + 1}{because}: {shown!r}. Correct it there, or save the file again."
 
 
 def _content(components: list[Any], declared: Declarations) -> Content:
-    content, copy = Content(), _Copier(declared.data - declared.objects)
+    # Manchester files may leave a data property undeclared, and only some of its uses give it away.
+    guessed = _copied(components, _Copier(declared.data - declared.objects))
+    terms = walk(*(operand for axiom in guessed.axioms for operand in axiom.operands))
+    data = {term.iri for term in terms if isinstance(term, Property) and term.is_data}
+    return guessed if data <= declared.data else _copied(components, _Copier((declared.data | data) - declared.objects))
+
+
+def _copied(components: list[Any], copy: "_Copier") -> Content:
+    content = Content()
     for part in components:
         name = type(part).__name__
         if name == "AnnotationAssertion":
@@ -146,11 +129,12 @@ def _content(components: list[Any], declared: Declarations) -> Content:
                 content.labels.append((_iri(part.subject), copy(part.ann.av)))
         elif "Annotation" in name or name in ("OntologyID", "DocIRI", "Import", "DeclareDatatype"):
             continue
-        elif name.startswith("Declare"):
-            content.entities.append(copy(part.first))
         else:
             try:
-                content.axioms.append(_axiom(part, copy))
+                if name.startswith("Declare"):
+                    content.entities.append(copy(part.first))
+                else:
+                    content.axioms.append(_axiom(part, copy))
             except _Mistyped:
                 content.axioms.append(Axiom("Unread", text=_shorten(str(part))))
     return content
@@ -193,6 +177,8 @@ class _Copier:
         match full_name:
             case "Class" if data:
                 return ANY_VALUE if _iri(item.first) == THING.iri else Datatype(_iri(item.first))
+            case "Class" if _iri(item.first).startswith(XSD):
+                raise _Mistyped
             case "Class":
                 return Class(_iri(item.first))
             case "Datatype":
