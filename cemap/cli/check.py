@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from cemap.logic import Observation, Reasoner, read_ontology
+    from cemap.logic import Observation, Reasoner, limits, read_ontology
     from cemap.logic.answers import gap_lines, gaps_json, justification_json
     from cemap.logic.functional import can_write
     from cemap.logic.hermit import unsatisfiable_classes
@@ -31,11 +31,13 @@ def run(arguments: argparse.Namespace) -> int:
         "hermit": None,
     }
     for concept in ontology.classes:
-        satisfiable = reasoner.consistent([Observation(concept, True)])
+        given_up = len(findings["unknown"]) >= limits.UNSETTLED_CLASSES
+        satisfiable = None if given_up else reasoner.consistent([Observation(concept, True)])
         if satisfiable is None:
             findings["unknown"].append(ontology.show(concept))
         elif not satisfiable:
-            proof = reasoner.justify([Observation(concept, True)], None)
+            explained = len(findings["unsatisfiable"]) < limits.JUSTIFIED_CLASSES
+            proof = reasoner.justify([Observation(concept, True)], None) if explained else None
             justification = proof and justification_json(ontology, proof)
             findings["unsatisfiable"].append({"concept": ontology.show(concept), "justification": justification})
     if arguments.hermit:

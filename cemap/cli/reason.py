@@ -114,6 +114,8 @@ def _lines(reasoner: "Reasoner", target: str, result: dict[str, Any], searched: 
         for change in result["why_not"]:
             english = ", and ".join(said(one["concept"], one["holds"]) for one in change)
             yield f"  {english}  [{'; '.join(map(flagged, change))}]"
+    elif result["verdict"] == "undetermined":
+        yield "\nNo other observations were found from which it would follow."
     if not result["complete"]:
         yield "\nThe reasoning is not complete: a proof is valid, but one may have been missed."
         yield from gap_lines(reasoner)

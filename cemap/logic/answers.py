@@ -1,5 +1,6 @@
 """One reasoning question and its answer, in the JSON shapes of `cemap reason`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
@@ -30,14 +31,18 @@ class _Case(BaseModel):
 
 def answer_cases(reasoner: Reasoner, lines: TextIO, name: str, most: int | None) -> Iterator[dict[str, Any]]:
     """One answer for each line that is not blank. Lines are read as they are needed."""
+    blank = True
     for number, line in enumerate(iter(lambda: lines.readline(limits.CASE_CHARACTERS + 1), ""), 1):
         try:
             if len(line) > limits.CASE_CHARACTERS:
                 raise CemapError(f"a line may have {limits.CASE_CHARACTERS:,} characters. Put each case on its own.")
             if line.strip():
+                blank = False
                 yield answer(reasoner, _question(reasoner.ontology, line), most)
         except CemapError as error:
             raise CemapError(f"{name}, line {number}: {error}") from error
+    if blank:
+        raise CemapError(f"{name} holds no cases. Write one on each line, as in {_SHAPE}")
 
 
 def _question(ontology: Ontology, line: str) -> Question:
@@ -45,7 +50,9 @@ def _question(ontology: Ontology, line: str) -> Question:
         case = _Case.model_validate_json(line)
     except ValidationError as error:
         problem = error.errors()[0]
-        cause = ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
+        cause = ": ".join(
+            filter(None, (".".join(map(str, problem["loc"])), re.sub(r"line \d+ col", "col", problem["msg"])))
+        )
         raise CemapError(f"{cause}. Write each case on one line, as in {_SHAPE}") from error
     observations = [Observation(ontology.parse(one.concept), one.holds) for one in case.observations]
     return observations, ontology.parse(case.target)

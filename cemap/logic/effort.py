@@ -17,8 +17,8 @@ class OutOfEffort(Exception):
 
 
 class Effort:
-    def __init__(self) -> None:
-        self.left = limits.EFFORT
+    def __init__(self, units: int | None = None) -> None:
+        self.left = units or limits.EFFORT
 
     def spend(self, units: int) -> None:
         self.left -= units

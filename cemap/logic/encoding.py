@@ -61,7 +61,7 @@ class Encoding:
         self.demands: list[tuple[int, tuple[int, ...], tuple[int, ...]]] = []  # clauses: selector, plain, modal
         self.propagated: dict[int, list[tuple[tuple[int, ...], int]]] = defaultdict(list)  # `only`: (guards, `only`)
         self.capacity: dict[int, int] = {}  # variables that are true of a limited number of things
-        self.watched: set[int] = set()  # the plain literals that a search may be asked for
+        self.watched: set[int] = set()  # the plain literals whose truth a witness records
         self.known: dict[Concept, int] = {}  # what `literal` has returned
         self._hierarchy = Hierarchy(axioms)
         self._variables: dict[Hashable, int] = {THING.iri: TRUE, NOTHING.iri: -TRUE}
@@ -105,7 +105,7 @@ class Encoding:
     def literal(self, concept: Concept) -> int:
         """The literal that is true of exactly the instances of `concept`."""
         if (literal := self.known.get(concept)) is None:
-            literal = self.known[concept] = self._watch(self._literal(concept))
+            literal = self.known[concept] = self._literal(concept)
         return literal
 
     def _require(self, selector: int, clause: list[int]) -> None:
@@ -229,7 +229,7 @@ class Encoding:
 
     def _watch(self, literal: int) -> int:
         if literal not in self.modal:
-            self.watched.update((literal, -literal))
+            self.watched.add(literal)
         return literal
 
     def _variable(self, key: Hashable) -> int:

@@ -15,5 +15,9 @@ CASE_CHARACTERS = 1_000_000  # one line of a file of questions
 COUNTED_SUCCESSORS = 200  # related things that must be counted against a `max` at once
 CHAIN_LENGTH = 120  # things that each require a further, different thing
 EFFORT = 2_000_000  # units of solver work; see effort.py
+SEARCH_EFFORT = EFFORT // 4  # for further justifications, and for changes that would entail a target
+JUSTIFIED_CLASSES = 25  # `check` explains this many unsatisfiable classes, and only names the rest
+UNSETTLED_CLASSES = 10  # after this many, `check` tries no more
 
+COMPARED_AXIOMS = 1_000  # in a larger ontology, a justification is still minimal, but not chosen for being short
 HERMIT_SECONDS = 120

@@ -110,7 +110,7 @@ class Reasoner:
     ) -> tuple[list[Justification], bool]:
         """The `limit` shortest of the minimal justifications that were found, and whether there may be others."""
         with self._lock:
-            given = dict(zip(self._begin(observations), observations, strict=True))
+            given = dict(zip(self._begin(observations, limits.SEARCH_EFFORT), observations, strict=True))
             denial, axiom_of = self._denial(conclusion), self._axiom_of
 
             def test(items: list[int]) -> list[int] | None:
@@ -138,7 +138,7 @@ class Reasoner:
     ) -> list[tuple[Observation, ...]]:
         """Smallest sets of new or reversed observations that would make an undetermined target follow."""
         with self._lock:
-            observed = self._begin(observations)
+            observed = self._begin(observations, limits.SEARCH_EFFORT)
             concepts = [*(observation.concept for observation in observations), *observable(self._axioms, target)]
             meaning: dict[int, Observation] = {}
             for concept in concepts:
@@ -157,14 +157,14 @@ class Reasoner:
         self._justified: dict[tuple[frozenset[Observation], Observation | None], Justification] = {}
         self._axiom_of = dict(zip(self._tableau.encoding.selectors, self._axioms, strict=True))
 
-    def _begin(self, observations: Sequence[Observation]) -> list[int]:
+    def _begin(self, observations: Sequence[Observation], effort: int | None = None) -> list[int]:
         """Starts a question, with a new budget of effort. Returns the observations' literals."""
         if len(observations) > limits.OBSERVATIONS:
             raise CemapError(f"A question may have {limits.OBSERVATIONS:,} observations. Give fewer.")
         remembered = 10 * len(self._justified) + len(self._consistent)
         if self._tableau.worn or remembered + sum(100 + known.clauses for known in self._maps.values()) > _MEMORY:
             self._renew()
-        self._tableau.effort = Effort()
+        self._tableau.effort = Effort(effort)
         return [self._literal(one.concept) if one.holds else -self._literal(one.concept) for one in observations]
 
     def _literal(self, concept: Concept) -> int:
@@ -184,11 +184,18 @@ class Reasoner:
         return self._tableau.core(literals, self._tableau.everything)
 
     def _fewest_axioms(self, impossible: list[int]) -> list[Axiom]:
+        """Choosing among all axioms gives the same, short ones every time. Choosing within one core is cheaper."""
+
         def test(selectors: list[int]) -> list[int] | None:
             return self._tableau.core(impossible, frozenset(selectors))
 
-        needed = shrink(list(self._axiom_of), test, self._test(impossible) or ())
-        return [self._axiom_of[selector] for selector in needed]
+        core = self._test(impossible) or []
+        if len(self._axioms) <= limits.COMPARED_AXIOMS:
+            with suppress(OutOfEffort):
+                return [self._axiom_of[selector] for selector in shrink(list(self._axiom_of), test, core)]
+        self._tableau.effort = Effort()
+        within_core = sorted(self._tableau.everything.intersection(core))
+        return [self._axiom_of[selector] for selector in shrink(within_core, test, core)]
 
     def _is_reason(self, core: frozenset[int], denial: list[int]) -> bool:
         """Observations that contradict each other entail anything, but are a reason for nothing."""

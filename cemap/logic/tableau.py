@@ -41,7 +41,7 @@ class Tableau:
     def worn(self) -> bool:
         """Whether questions have left so much behind that a fresh tableau should replace this one."""
         grown = max(self.encoding.size - self._initial_size, len(self.encoding.known))
-        return self._remembered > _MEMORY + 20 * self._initial_size or grown > _SPARE_VARIABLES + self._initial_size
+        return self._remembered > _MEMORY + 100 * self._initial_size or grown > _SPARE_VARIABLES + self._initial_size
 
     def core(self, literals: Sequence[int], axioms: Selectors) -> Core | None:
         """None if the literals can all be true. Otherwise some of them and of `axioms` that cannot."""
@@ -60,6 +60,7 @@ class Tableau:
                 return known
             if depth > limits.CHAIN_LENGTH:
                 raise OutOfEffort
+            encoding.watched.update(literal for literal in label if literal not in encoding.modal)
         start, leaned = len(self._provisional), self._leaned
         assumptions = [*axioms, *label]
         while self.effort.solve(encoding.solver, assumptions, encoding.size):
@@ -92,7 +93,7 @@ class Tableau:
     def _keep(self, key: int, axioms: Selectors, witness: Witness) -> None:
         kept = self._witnesses.setdefault(key, deque(maxlen=_WITNESSES_PER_LITERAL))
         if len(kept) < _WITNESSES_PER_LITERAL:
-            self._remembered += len(witness) + len(axioms)
+            self._remembered += len(witness) + (0 if axioms is self.everything else len(axioms))
         kept.appendleft((axioms, witness))
 
     def _needed(self, label: Iterable[int], axioms: Selectors, model: set[int]) -> set[int]:

@@ -122,6 +122,15 @@ def test_a_long_list_of_disjoint_classes(manchester):
     assert (verdict, justification.text) == ("refuted", "Not a K431, because it is a K7. No K7 is a K431.")
 
 
+def test_a_justification_in_a_large_ontology(manchester):
+    ontology = manchester(" ".join(f"Class: K{n} SubClassOf: K{n // 2}" for n in range(1, 2 * limits.COMPARED_AXIOMS)))
+    assert ask(ontology, "K1999", "K249")[1].axioms == (
+        "K1999 SubClassOf K999",
+        "K999 SubClassOf K499",
+        "K499 SubClassOf K249",
+    )
+
+
 def test_closing_a_class_is_marked_as_an_assumption(manchester):
     ontology = manchester("Class: Cat SubClassOf: Pet Class: Dog EquivalentTo: Pet and Barker")
     pet, observations = ontology.parse("Pet"), observe(ontology, "-Cat; -Dog")
@@ -157,6 +166,7 @@ def test_large_cardinalities_are_answered_or_unknown(manchester):
 
 def test_a_hard_question_is_unknown_and_leaves_the_reasoner_usable(manchester, monkeypatch):
     monkeypatch.setattr(limits, "EFFORT", 50_000)
+    monkeypatch.setattr(limits, "SEARCH_EFFORT", 50_000)
     pigeons, holes = range(12), range(11)
     frames = [f"Class: Loft SubClassOf: {' or '.join(f'P{p}H{h}' for h in holes)}" for p in pigeons]
     frames += [f"DisjointClasses: {', '.join(f'P{p}H{h}' for p in pigeons)}" for h in holes]
