@@ -4,7 +4,9 @@ import argparse
 import ipaddress
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from cemap.errors import CemapError
 
@@ -34,14 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     url = f"http://{host if host.version == 4 else f'[{host}]'}:{arguments.port}"
     print("Starting Ray Serve...", file=sys.stderr)
-    with serving(arguments.bundles, str(host), arguments.port) as names:
-        stop = {signal.SIGINT, signal.SIGTERM}
-        for number in stop:  # over the handlers that Ray installs, which would leave its processes running
-            signal.signal(number, signal.default_int_handler)
-        try:
-            print(f"Serving {', '.join(names)} at {url}; Ctrl-C stops it. Try:")
-            print(f"  curl --data-binary @IMAGE.png {url}/v1/bundles/{names[0]}/explain", flush=True)
-            while True:
-                signal.pause()
-        except KeyboardInterrupt:
-            print("Stopping...", file=sys.stderr)
+    with suppress(KeyboardInterrupt), serving(arguments.bundles, str(host), arguments.port) as names:
+        print(f"Serving {', '.join(names)} at {url}; Ctrl-C stops it. Try:")
+        print(f"  curl --data-binary @IMAGE.png {url}/v1/bundles/{quote(names[0])}/explain", flush=True)
+        while True:
+            signal.pause()

@@ -46,6 +46,7 @@ def write_parts(stages: Sequence[PartedStage], writer: Callable[[], Writer], sha
         compute=ray.data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=2),
         num_cpus=share.cpus,
         num_gpus=share.gpus,
+        max_restarts=share.restarts,
     )
     arrived: Counter[int] = Counter()
     for batch in written.iter_batches(batch_size=None, prefetch_batches=0):

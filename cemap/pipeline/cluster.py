@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ class Share:
     workers: int
     cpus: int
     gpus: float
+    restarts: int = 0
 
 
 class Cluster:
@@ -61,13 +63,15 @@ class Cluster:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         gpus = self.gpu_share if accelerated and any(node.get("GPU") for node in nodes) else 0
         usable = [node for node in nodes if node.get("CPU", 0) >= 1 and (node.get("GPU") or not gpus)]
+        # Nodes come and go in a shared cluster. Here, a second run resumes, and Ray would warn of every restartable pool.
+        restarts = 3 if self.is_shared else 0
         if not usable:  # an autoscaling cluster that has yet to add its workers
-            return Share(1, 1, gpus)
+            return Share(1, 1, gpus, restarts)
         places = [min(int(node["CPU"]), int(node["GPU"]) * int(1 / gpus) if gpus else 2**31) for node in usable]
         workers = max(1, min(tasks, sum(places)))
         per_node = -(-workers // len(usable))
         cpus = max(1, min(int(node["CPU"]) for node in usable) // per_node) if accelerated and not gpus else 1
-        return Share(workers, cpus, gpus)
+        return Share(workers, cpus, gpus, restarts)
 
 
 def start_private_ray() -> None:
@@ -99,6 +103,8 @@ def start_private_ray() -> None:
         )
     finally:
         os.environ["HOME"] = home
+    # Ray's own handler exits at once, with a stack dump, before Ray's processes have been ended.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 # Ray reads the file some time after `ray.init` returns, so the folders last until this process ends.

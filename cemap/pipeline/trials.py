@@ -41,6 +41,7 @@ def run_trials(
     if not pending:
         progress.skipped(title)
         return
+    os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # the other reporter prints even with verbose=0
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_DISABLE_SIGINT_HANDLER", "1")
     os.environ.setdefault("TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S", "0")

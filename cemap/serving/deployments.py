@@ -12,6 +12,7 @@ from cemap.explain.explainer import justifier_for
 from cemap.mapping.mapper import probabilities, taps_of
 from cemap.networks.taps import Activations
 from cemap.pipeline.devices import claim_device
+from cemap.serving.loopback import keep_replica_on_loopback
 
 Folders = Mapping[str, Path]  # by the bundle's name
 
@@ -20,6 +21,9 @@ LIGHT = {"num_cpus": 0.2}
 
 
 class Step:
+    def __init__(self) -> None:
+        keep_replica_on_loopback()
+
     async def ready(self) -> None:
         """Returns once a replica has loaded its bundles."""
 
@@ -27,6 +31,7 @@ class Step:
 @serve.deployment(ray_actor_options=LIGHT)
 class MainNetwork(Step):
     def __init__(self, folders: Folders) -> None:
+        super().__init__()
         device = claim_device(cpus=1)
         self.bundles = {name: read_bundle(folder) for name, folder in folders.items()}
         for bundle in self.bundles.values():
@@ -40,6 +45,7 @@ class MainNetwork(Step):
 @serve.deployment(ray_actor_options=LIGHT)
 class MapperEnsemble(Step):
     def __init__(self, folders: Folders) -> None:
+        super().__init__()
         claim_device(cpus=1)
         self.mappers = {name: read_bundle(folder).mappers for name, folder in folders.items()}
 
@@ -50,6 +56,7 @@ class MapperEnsemble(Step):
 @serve.deployment(ray_actor_options=LIGHT)
 class Reasoner(Step):
     def __init__(self, folders: Folders) -> None:
+        super().__init__()
         self.justifiers = {name: justifier_for(read_bundle(folder)) for name, folder in folders.items()}
 
     async def __call__(self, name: str, scores: np.ndarray, readings: np.ndarray) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """`cemap serve`: the service on a private Ray of its own."""
 
+import logging
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ def serving(bundles: Sequence[Path], host: str, port: int) -> Iterator[list[str]
         raise CemapError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
         ) from None
+    logging.getLogger("ray.serve").setLevel(logging.ERROR)
     try:
         start_private_ray()
         serve.start(http_options={"host": host, "port": port}, logging_config=QUIET)

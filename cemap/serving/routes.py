@@ -16,6 +16,7 @@ from cemap.explain.explanation import Explanation
 from cemap.explain.images import TooLargeError, to_pixels
 from cemap.serving import bodies
 from cemap.serving.deployments import LIGHT
+from cemap.serving.loopback import keep_replica_on_loopback
 
 api = FastAPI(title="cemap", version=__version__, redoc_url=None)
 
@@ -35,6 +36,7 @@ class Routes:
         mappers: DeploymentHandle,
         reasoner: DeploymentHandle,
     ) -> None:
+        keep_replica_on_loopback()
         self.listings = listings
         self.network, self.mappers, self.reasoner = network, mappers, reasoner
 

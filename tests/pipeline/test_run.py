@@ -1,0 +1,177 @@
+"""A tiny study through real Ray, Blender and MLflow."""
+
+import csv
+import json
+import shutil
+from collections import Counter
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import ray
+from filelock import FileLock
+
+import cemap
+from cemap.cli import main
+from cemap.domains.buildings.blender import Renderer
+from cemap.domains.buildings.scenes import Scene
+from cemap.pipeline.cluster import start_private_ray
+from cemap.pipeline.progress import Progress
+from cemap.pipeline.run import run_study
+from cemap.pipeline.tables import decode_images
+from tests.buildings_rules import classes_of
+from tests.conftest import DATA
+
+STUDY = (DATA / "tiny.toml").read_text()
+
+
+class Steps(Progress):
+    def __init__(self):
+        self.totals = {}
+
+    def step(self, title, total, unit):
+        self.totals[title] = total
+        return super().step(title, total, unit)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("RAY_ADDRESS", raising=False)
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        start_private_ray()
+        try:
+            yield run_study(DATA / "tiny.toml", str(tmp_path_factory.mktemp("a run") / "tiny 100%"), Progress())
+        finally:
+            ray.shutdown()
+
+
+def rerun(run, tmp_path, study):
+    """Runs a study over a copy of the finished run, and returns the work that it did."""
+    copy = shutil.copytree(run, tmp_path / run.name, dirs_exist_ok=True)
+    (tmp_path / "study.toml").write_text(study)
+    steps = Steps()
+    run_study(tmp_path / "study.toml", str(copy), steps)
+    return copy, steps.totals
+
+
+def rows(run, pattern):
+    return [row for path in sorted(run.glob(pattern)) for row in pq.ParquetFile(path).read().to_pylist()]
+
+
+def mlflow_runs(run):
+    import mlflow
+
+    from cemap.pipeline.tracking import tracking_uri
+
+    client = mlflow.MlflowClient(tracking_uri(run))
+    return client, client.search_runs([client.get_experiment_by_name(run.name).experiment_id])
+
+
+def test_examples_are_distinct_and_truly_labelled(run):
+    examples = rows(run, "stages/dataset/*/part-*")
+    assert len(examples) > 162  # the five splits, and extra scenes with a statue
+    assert len({row["id"] for row in examples}) == len({row["input"] for row in examples}) == len(examples)
+    assert all(row["Commercial"] == ("Commercial" in classes_of(row["features"])) for row in examples)
+
+
+def test_activations_come_from_examples_that_no_network_trained_on(run):
+    splits = {row["id"]: row["split"] for row in rows(run, "stages/dataset/*/part-*")}
+    extracted = {splits[row["id"]] for row in rows(run, "stages/activations/*/part-*")}
+    assert extracted == {"mapper_train", "mapper_validation", "test"}
+
+
+def test_the_comparison_has_balanced_separate_sets_and_every_design(run):
+    used = rows(run, "stages/mappers/*-comparison-*/examples.parquet")
+    assert len({row["id"] for row in used}) == len(used)
+    halves = {"mapper_train": 20, "mapper_validation": 8, "test": 12}
+    assert Counter((row["split"], row["has some Statue"]) for row in used) == {
+        (split, holds): half for split, half in halves.items() for holds in (True, False)
+    }
+    results = [row for row in rows(run, "results.parquet") if row["purpose"] == "comparison"]
+    assert Counter((row["method"], row["order"]) for row in results) == {
+        ("darts", 1): 8,
+        ("darts", 2): 8,
+        ("manual", None): 8,
+    }
+    assert {row["layers"] for row in results} == {"dense1 dense2"}
+    assert [row["selected"] for row in sorted(results, key=lambda row: row["val_loss"])] == [True] + [False] * 23
+
+
+def test_each_mapper_is_an_mlflow_run_with_its_curves(run):
+    client, runs = mlflow_runs(run)
+    mappers = [each for each in runs if each.data.params["purpose"] != "network"]
+    assert sorted(each.data.metrics["test_loss"] for each in mappers) == pytest.approx(
+        sorted(row["test_loss"] for row in rows(run, "results.parquet"))
+    )
+    searched = next(each for each in mappers if each.data.params["method"] == "darts")
+    assert len(client.get_metric_history(searched.info.run_id, "epoch_val_loss")) == int(searched.data.params["epochs"])
+    assert "epoch_search_val_loss" in searched.data.metrics
+    assert [path.name for path in run.parent.iterdir()] == [run.name]
+
+
+def test_a_bundle_scores_its_samples_as_the_run_reported(run):
+    with (run / "samples.csv").open() as file:
+        labels = list(csv.DictReader(file))
+    assert sorted(row["file"] for row in labels) == sorted(path.name for path in (run / "samples").iterdir())
+    explanations = cemap.load(run / "bundles" / "commercial-c6").explain_batch(run / "samples" / r["file"] for r in labels)
+    results = [row for row in rows(run, "results.parquet") if row["purpose"] == "bundle" and row["selected"]]
+    reported = {row["concept"]: row["test_accuracy"] for row in results if row["main_class"] == "Commercial"}
+    assert len(reported) == 16
+    for index, (concept, accuracy) in enumerate(reported.items()):
+        said = [explanation.observations[index].probability > 0.5 for explanation in explanations]
+        assert np.mean(np.array(said) == [row[concept] == "1" for row in labels]) == pytest.approx(accuracy)
+
+
+def test_a_second_run_does_nothing(run, tmp_path):
+    copy, work = rerun(run, tmp_path, STUDY)
+    assert work == {}
+    assert len(mlflow_runs(copy)[1]) == len(mlflow_runs(run)[1])
+
+
+def test_a_changed_setting_redoes_only_what_depends_on_it(run, tmp_path):
+    assert rerun(run, tmp_path, STUDY + "[bundle]\nmin_belief = 0.9")[1] == {"Bundle and check": 2}
+    assert rerun(run, tmp_path, STUDY.replace("epochs = 3", "epochs = 4"))[1] == {"Search for mappers": 14}
+    copy, work = rerun(run, tmp_path, STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
+    assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and check"]
+    assert [path.name for path in (copy / "bundles").iterdir()] == ["commercial-c6"]
+
+
+def test_a_damaged_stage_is_made_again_with_the_same_results(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / run.name)
+    next(copy.glob("stages/mappers/*-comparison-*/results.parquet")).write_bytes(b"half")
+    (copy / "results.parquet").unlink()
+    (copy / "mlflow.db").unlink()
+    steps = Steps()
+    run_study(DATA / "tiny.toml", str(copy), steps)
+    assert steps.totals == {"Search for mappers": 14}
+    assert rows(copy, "results.parquet") == [pytest.approx(row, abs=1e-4) for row in rows(run, "results.parquet")]
+    assert len(mlflow_runs(copy)[1]) == len(mlflow_runs(run)[1])
+
+
+def test_the_command_ends_with_explanations_and_the_report_is_self_contained(run, capsys):
+    assert main(["run", str(DATA / "tiny.toml"), "--out", str(run)]) == 0
+    assert "samples/c6-test-" in capsys.readouterr().out
+    assert main(["report", str(run)]) == 0
+    page = (run / "report.html").read_text()
+    assert page.count("<img") == page.count('src="data:image/png') > 0
+    assert "DARTS-CM, order 2, 4 cells" in page
+
+
+def test_a_run_leaves_a_busy_or_foreign_folder_alone(run, tmp_path):
+    with FileLock(run / ".lock"), pytest.raises(cemap.CemapError, match="Another `cemap run`"):
+        run_study(DATA / "tiny.toml", str(run), Progress())
+    (tmp_path / "samples").mkdir()
+    with pytest.raises(cemap.CemapError, match="would replace its samples"):
+        run_study(DATA / "tiny.toml", str(tmp_path), Progress())
+
+
+def test_workers_render_what_one_process_does(run, tmp_path, capsys):
+    command = ["render", "--complexity", "4", "-n", "69", "--image-size", "32", "--out", str(tmp_path)]
+    assert main(command) == 0
+    assert "23 Commercial, 23 Industrial, 23 Residential" in capsys.readouterr().out
+    manifest, table = json.loads((tmp_path / "_manifest.json").read_text()), pq.read_table(tmp_path).take([68, 3, 63])
+    scenes = [Scene.from_json(text) for text in table["scene"].to_pylist()]
+    np.testing.assert_array_equal(Renderer(32, manifest["render_samples"]).render(scenes), decode_images(table))
+    assert main([*command, "--seed", "1"]) == 2
+    assert "another data set" in capsys.readouterr().err
