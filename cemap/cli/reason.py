@@ -16,7 +16,7 @@ _MOST_JUSTIFICATIONS = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = 'example: cemap reason buildings.owl --target Commercial --holds "has some Statue"'
+    parser.epilog = 'For example: cemap reason FILE --target Cafe --holds "has some Statue"'
     parser.add_argument("ontology", metavar="ONTOLOGY", help="an OWL file, in any common syntax")
     question = parser.add_mutually_exclusive_group(required=True)
     question.add_argument("--target", metavar="EXPR", help="the class, or Manchester expression, to ask about")
@@ -107,6 +107,8 @@ def _lines(reasoner: "Reasoner", target: str, result: dict[str, Any], searched: 
         yield from (f"  {flagged(observation)}" for observation in justification["observations"])
         for axiom in justification["axioms"]:
             yield f"  {'assumed' if axiom in justification['assumptions'] else 'axiom'}: {axiom}"
+    if result["verdict"] not in ("undetermined", "unknown") and not result["justifications"]:
+        yield "\nThe verdict is certain, but finding a minimal justification is past the limit on effort."
     if searched and result["justifications"] and not result["exhaustive"]:
         yield "\nThere may be more justifications."
     if result["why_not"]:
@@ -118,4 +120,4 @@ def _lines(reasoner: "Reasoner", target: str, result: dict[str, Any], searched: 
         yield "\nNo other observations were found from which it would follow."
     if not result["complete"]:
         yield "\nThe reasoning is not complete: a proof is valid, but one may have been missed."
-        yield from gap_lines(reasoner)
+        yield from gap_lines(reasoner) or ["The question names an individual, or counts over a transitive property."]

@@ -101,12 +101,11 @@ def gap_lines(reasoner: Reasoner) -> list[str]:
         "left_out": "Left out, as outside the supported logic:",
         "partly_used": "Used, but some of their consequences may be missed:",
     }
-    return [
-        line
-        for key, rows in gaps_json(reasoner).items()
-        if rows
-        for line in (headings[key], *(f"  {row['axiom']}  [{row['reason']}]" for row in rows))
-    ]
+    lines = [] if reasoner.known_consistent else ["The ontology's own consistency is past the limit on effort."]
+    for key, rows in gaps_json(reasoner).items():
+        if rows:
+            lines += [headings[key], *(f"  {row['axiom']}  [{row['reason']}]" for row in rows)]
+    return lines
 
 
 def _observations_json(ontology: Ontology, observations: Sequence[Observation]) -> list[dict[str, Any]]:

@@ -132,7 +132,9 @@ class _Slots:
         for variable in slot.values():
             self.solver.add_clause([-variable, in_use])
         if self.slots and list(self.slots[-1]) == list(slot):
-            self.solver.add_clause([-in_use, self.slots[-1][members[0]]])  # like slots fill in order
+            # Like slots fill in order, starting with the things that escape a `max`. This spares trying every order.
+            for literal in (members[0], *(-bound.member for bound in maxes[:1])):
+                self.solver.add_clause([-slot[literal], self.slots[-1][literal]])
         self.slots.append(slot)
 
     def _forbid(self, literals: Sequence[int], core: Core) -> None:

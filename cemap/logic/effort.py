@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pysolvers
 from pysat.solvers import MinisatGH
 
 from cemap.logic import limits
@@ -30,7 +31,10 @@ class Effort:
         self.spend(_CALL + size // 8)
         while True:
             solver.conf_budget(_CONFLICTS_PER_SLICE)
-            answer: bool | None = solver.solve_limited(assumptions)
+            try:
+                answer: bool | None = solver.solve_limited(assumptions)
+            except pysolvers.error as error:  # PySAT catches Ctrl-C itself
+                raise KeyboardInterrupt from error
             if answer is not None:
                 return answer
-            self.spend(_CONFLICTS_PER_SLICE * (_CONFLICT + size // 50))
+            self.spend(_CONFLICTS_PER_SLICE * (_CONFLICT + size // 200))

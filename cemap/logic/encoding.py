@@ -12,6 +12,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from pysat.solvers import MinisatGH
 
@@ -92,12 +93,7 @@ class Encoding:
                 self.solver.add_clause([-selector, -below, above])
             if sub.is_data:
                 self.data_selectors.add(selector)
-        members = [self._literal(concept) for concept in exclusive(axiom)]
-        if len(members) > _PAIRWISE_UP_TO and self.modal.isdisjoint(members):
-            earlier = -TRUE
-            for member in members:
-                earlier = self._exclude(earlier, member, selector)
-            return selector
+        self._at_most_one(selector, [self._literal(concept) for concept in exclusive(axiom)])
         for left, right in inclusions(axiom):
             self._require(selector, [-self._literal(left), self._literal(right)])
         return selector
@@ -113,6 +109,17 @@ class Encoding:
         if modal := [literal for literal in clause if literal in self.modal]:
             plain = tuple(literal for literal in clause if literal not in self.modal)
             self.demands.append((selector, plain, tuple(sorted(modal, key=self._cost))))
+
+    def _at_most_one(self, selector: int, members: Sequence[int]) -> None:
+        if len(members) <= _PAIRWISE_UP_TO:
+            for first, second in combinations(members, 2):
+                self._require(selector, [-first, -second])
+            return
+        earlier = -TRUE
+        for member in members:
+            earlier = self._exclude(earlier, member, selector)
+            if member in self.modal:
+                self.demands.append((selector, (member,), (-member,)))  # one that is false must really be so
 
     def _cost(self, literal: int) -> tuple[bool, bool]:
         """Plain literals cost nothing to rely on, and those that hold of a thing with no relations cost little."""

@@ -1,5 +1,6 @@
-"""Every axiom about classes or individuals, restated as inclusions `sub SubClassOf sup`."""
+"""Restates axioms as inclusions `sub SubClassOf sup`, and as lists of concepts that exclude each other."""
 
+from collections.abc import Sequence
 from itertools import combinations, pairwise, permutations
 from typing import Any
 
@@ -9,7 +10,7 @@ Inclusion = tuple[Concept, Concept]
 
 
 def inclusions(axiom: Axiom) -> list[Inclusion]:
-    """Empty for the axioms that relate properties to each other."""
+    """All that the axiom says, apart from what `exclusive` and `property_inclusions` return, and transitivity."""
     operands: tuple[Any, ...] = axiom.operands
     match axiom.kind, operands:
         case "SubClassOf", (sub, sup):
@@ -18,10 +19,8 @@ def inclusions(axiom: Axiom) -> list[Inclusion]:
             return _equivalent(operands)
         case "SameAs", _:
             return _equivalent(tuple(OneOf((individual,)) for individual in operands))
-        case "DisjointWith" | "DifferentFrom", _:
-            return _disjoint(exclusive(axiom))
         case "DisjointUnionOf", (whole, *parts):
-            return _equivalent((whole, any_of(tuple(parts)))) + _disjoint(tuple(parts))
+            return _equivalent((whole, any_of(tuple(parts))))
         case "Domain", (property, domain):
             return [(Restriction(property, "some", top(property)), domain)]
         case "Range", (property, range_):
@@ -37,11 +36,11 @@ def inclusions(axiom: Axiom) -> list[Inclusion]:
 
 
 def exclusive(axiom: Axiom) -> tuple[Concept, ...]:
-    """The concepts of which the axiom says only that no two overlap."""
+    """The concepts of which the axiom says that no two overlap."""
     operands: tuple[Any, ...] = axiom.operands
     if axiom.kind == "DifferentFrom":
         return tuple(OneOf((individual,)) for individual in operands)
-    return operands if axiom.kind == "DisjointWith" else ()
+    return {"DisjointWith": operands, "DisjointUnionOf": operands[1:]}.get(axiom.kind, ())
 
 
 def property_inclusions(axiom: Axiom) -> list[tuple[Property, Property]]:
@@ -55,5 +54,5 @@ def _equivalent(members: tuple[Concept, ...]) -> list[Inclusion]:
     return [pair for other in members[1:] for pair in ((other, members[0]), (members[0], other))]
 
 
-def _disjoint(members: tuple[Concept, ...]) -> list[Inclusion]:
+def pairwise_disjoint(members: Sequence[Concept]) -> list[Inclusion]:
     return [(first, Not(second)) for first, second in combinations(members, 2)]

@@ -1,7 +1,9 @@
-"""Every limit on input and effort, in one place. docs/reasoner.md lists them for users."""
+"""Every limit on input and effort, in one place. docs/reasoner.md and docs/ontologies.md list them for users."""
 
-FILE_BYTES = 20_000_000  # an ontology with its imports; also XML text after its entities are expanded
+FILE_BYTES = 20_000_000  # an ontology with its imports
 ENTITY_CHARACTERS = 2_000  # one XML entity, expanded
+EXPANDED_CHARACTERS = 40_000_000  # all uses of XML entities in a file
+ENTITIES = 2_000
 XML_DEPTH = 5_000  # RDF/XML nests two elements for each item in a list of values
 IMPORTS = 100  # files in one ontology
 NESTING = 50  # levels in a class expression
@@ -15,6 +17,7 @@ CASE_CHARACTERS = 1_000_000  # one line of a file of questions
 COUNTED_SUCCESSORS = 200  # related things that must be counted against a `max` at once
 CHAIN_LENGTH = 120  # things that each require a further, different thing
 EFFORT = 2_000_000  # units of solver work; see effort.py
+ONTOLOGY_EFFORT = 3 * EFFORT  # to check, once, that the ontology and its individuals are consistent
 SEARCH_EFFORT = EFFORT // 4  # for further justifications, and for changes that would entail a target
 JUSTIFIED_CLASSES = 25  # `check` explains this many unsatisfiable classes, and only names the rest
 UNSETTLED_CLASSES = 10  # after this many, `check` tries no more

@@ -34,6 +34,11 @@ def local_name(iri: str) -> str:
     return re.split(r"[#/:]", iri.rstrip("/#"))[-1]
 
 
+def is_opaque(iri: str) -> bool:
+    """Whether the name is a serial number, such as GO_0008150, which means nothing without its label."""
+    return bool(re.search(r"[0-9]{5}", local_name(iri)))
+
+
 class Names:
     def __init__(self, entities: Iterable[Entity], labels: Mapping[str, str]) -> None:
         self.labels = labels
@@ -57,7 +62,13 @@ class Names:
 
     def short(self, entity: Entity) -> str:
         """The shortest name that `find` takes back to this entity."""
-        name = local_name(entity.iri)
+        name, label = local_name(entity.iri), self.labels.get(entity.iri, "'")
+        if (
+            not {"'", "\\"} & set(label)
+            and is_opaque(entity.iri)
+            and self._by_label.get((type(entity), label)) == [entity]
+        ):
+            return f"'{label}'"
         namesakes = [other.iri for other in self._by_name.get((type(entity), name), ())]
         unique = namesakes == [entity.iri] and _PLAIN.fullmatch(name) and name.lower() not in _RESERVED
         if unique and not isinstance(entity, Datatype):

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from cemap.logic.cores import shrink
-from cemap.logic.inclusions import inclusions
+from cemap.logic.inclusions import exclusive, inclusions, pairwise_disjoint
 from cemap.logic.syntax import (
     THING,
     And,
     Axiom,
     Concept,
     Not,
+    OneOf,
     Or,
     Restriction,
     Term,
@@ -44,7 +45,9 @@ def rules_of(axioms: Sequence[Axiom], impossible: Sequence[Concept]) -> tuple[Ta
     rules = [Rule(*pair) for pair in zip(between_properties, tableau.encoding.selectors, strict=True)]
     for axiom in axioms:
         others = (term for other in axioms if other is not axiom for term in other.operands)
-        for sub, sup in inclusions(_without_strangers(axiom, chain(impossible, others))):
+        disjoint = _without_strangers(exclusive(axiom), chain(impossible, others, axiom.operands[:1]))
+        tableau.effort.spend(20 * len(disjoint) ** 2)
+        for sub, sup in inclusions(axiom) + pairwise_disjoint(disjoint):
             rules.append(_added(tableau, Rule(axiom, 0, sub, sup)))
     return tableau, rules
 
@@ -71,14 +74,15 @@ def prune(tableau: Tableau, rules: Sequence[Rule], impossible: Sequence[Concept]
     return kept
 
 
-def _without_strangers(axiom: Axiom, elsewhere: Iterable[Term]) -> Axiom:
-    """A long list of disjoint names has very many pairs, and only names that occur elsewhere can matter."""
-    if axiom.kind not in ("DisjointWith", "DifferentFrom") or len(axiom.operands) <= 2:
-        return axiom
-    if len(set(axiom.operands)) < len(axiom.operands) or any(map(children, axiom.operands)) or THING in axiom.operands:
-        return axiom
-    mentioned = set(walk(*elsewhere))
-    return replace(axiom, operands=tuple(operand for operand in axiom.operands if operand in mentioned))
+def _without_strangers(members: Sequence[Concept], elsewhere: Iterable[Term]) -> Sequence[Concept]:
+    """A long list of disjoint names has very many pairs, and only the names that occur elsewhere can matter."""
+    names = [
+        member.members[0] if isinstance(member, OneOf) and len(member.members) == 1 else member for member in members
+    ]
+    if len(names) <= 2 or len(set(names)) < len(names) or any(map(children, names)):
+        return members
+    mentioned = {THING, *walk(*elsewhere)}
+    return [member for member, name in zip(members, names, strict=True) if name in mentioned]
 
 
 def _added(tableau: Tableau, rule: Rule) -> Rule:
@@ -97,6 +101,8 @@ def _variants(concept: Concept, wider: bool) -> Iterator[Concept]:
             yield from map(Not, _variants(operand, not wider))
         case And(operands) | Or(operands):
             join = all_of if isinstance(concept, And) else any_of
+            if isinstance(concept, And) == wider and len(operands) > 3:  # halving is quicker when one part will do
+                yield from (join(operands[: len(operands) // 2]), join(operands[len(operands) // 2 :]))
             for index in reversed(range(len(operands))):
                 before, after = operands[:index], operands[index + 1 :]
                 if isinstance(concept, And) == wider:

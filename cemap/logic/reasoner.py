@@ -37,8 +37,8 @@ class Reasoner:
         self._axioms = sorted(self.coverage.used, key=lambda axiom: (axiom.assumed, _length(axiom)))
         self._lock = threading.Lock()
         self._renew()
-        checked = self._check_ontology()
-        self.complete = checked and not self.coverage.left_out and not self.coverage.partly_used
+        self.known_consistent = self._check_ontology()
+        self.complete = self.known_consistent and not self.coverage.left_out and not self.coverage.partly_used
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reasoner, (self.ontology, self.closed)
@@ -230,8 +230,8 @@ class Reasoner:
         """Raises if the ontology contradicts itself. False if that could not be settled."""
         individuals = [entity for entity in self.ontology.entities if isinstance(entity, Individual)]
         concepts: list[Concept] = [THING, *(OneOf((individual,)) for individual in individuals)]
+        self._tableau.effort = Effort(limits.ONTOLOGY_EFFORT)
         for concept in concepts:
-            self._tableau.effort = Effort()
             impossible = [self._tableau.encoding.literal(concept)]
             try:
                 if self._test(impossible) is None:

@@ -29,8 +29,9 @@ class Step:
 def steps(facts: Sequence[Concept], axioms: Sequence[Axiom], goal: Concept) -> list[Step]:
     """The facts and axioms must be a minimal set that entails `goal`."""
     impossible = [*facts, negation(goal)]
-    tableau, rules = rules_of(axioms, impossible)
+    rules: list[Rule] = []
     try:
+        tableau, rules = rules_of(axioms, impossible)
         rules = prune(tableau, rules, impossible)
         return _in_telling_order(_Planner(tableau, facts, rules, goal).plan())
     except OutOfEffort:

@@ -32,6 +32,7 @@ class Tableau:
         self.effort = Effort()
         self._initial_size = self.encoding.size
         self._remembered = 0
+        self._interrupted = False
         self._witnesses: dict[int, deque[tuple[Selectors, Witness]]] = {}  # by the first literal asked for
         self._satisfiable: dict[frozenset[int], deque[Selectors]] = {}  # the restrictions of one family
         self._provisional: list[tuple[int, Selectors, Witness]] = []
@@ -41,7 +42,8 @@ class Tableau:
     def worn(self) -> bool:
         """Whether questions have left so much behind that a fresh tableau should replace this one."""
         grown = max(self.encoding.size - self._initial_size, len(self.encoding.known))
-        return self._remembered > _MEMORY + 100 * self._initial_size or grown > _SPARE_VARIABLES + self._initial_size
+        full = self._remembered > _MEMORY + 100 * self._initial_size
+        return self._interrupted or full or grown > _SPARE_VARIABLES + self._initial_size
 
     def core(self, literals: Sequence[int], axioms: Selectors) -> Core | None:
         """None if the literals can all be true. Otherwise some of them and of `axioms` that cannot."""
@@ -49,6 +51,9 @@ class Tableau:
             outcome = self._search(list(literals), axioms, 0)
             for entry in self._provisional:
                 self._keep(*entry)
+        except KeyboardInterrupt:
+            self._interrupted = True  # the solver may have been stopped anywhere
+            raise
         finally:
             self._provisional.clear()
         return outcome if isinstance(outcome, list) else None

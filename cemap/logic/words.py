@@ -17,7 +17,7 @@ _ADJECTIVE = re.compile(
     r"even|odd|prime|red|green|blue|yellow|black|white|brown|gr[ae]y|purple|large|small|big|tall|short|long|high|low"
     r"|wide|narrow|heavy|hot|cold|warm|mild|spicy|sweet|wet|dry|old|young|new|fast|slow|safe|unsafe|open|empty|full"
     r"|round|straight|curvy|healthy|sick|normal|abnormal|benign|malignant|good|bad|valid|invalid|legal|illegal|alive"
-    r"|dead|positive|negative|active|toxic|(un)?stable|\w+(ous|ful|less|ible|[ct]ial|ical|ontal|ular|[^eh]{2}ed)|closed|curved"
+    r"|dead|positive|negative|active|toxic|(un)?stable|\w+(ous|ful|less|ible|[ct]ial|strial|ical|ontal|ular|[^eh]{2}ed)|closed|curved"
 )
 _IRREGULAR_PLURALS = {"person": "people", "child": "children", "foot": "feet", "tooth": "teeth", "leaf": "leaves"}
 _PLURAL_VERBS = {"is": "are", "has": "have", "does": "do", "goes": "go"}

@@ -82,6 +82,11 @@ def test_only_the_branch_that_applied_is_named_even_inside_a_restriction(manches
     )
 
 
+def test_one_branch_is_picked_out_of_very_many(manchester):
+    ontology = manchester("Class: Code DisjointUnionOf: " + ", ".join(f"K{number}" for number in range(1_000)))
+    assert ask(ontology, "K613", "Code")[1].text == "Code, because it is a K613. Every K613 is a code."
+
+
 def test_a_conclusion_that_needs_no_axiom_or_no_observation(buildings):
     assert ask(buildings, "has min 2 Car", "has some Car")[1].text == "It has a car, because it has at least two cars."
     assert ask(buildings, "", "Hotel and Industrial")[1].text.startswith(

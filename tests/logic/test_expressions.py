@@ -90,6 +90,15 @@ def test_an_ambiguous_name_lists_the_full_iris(manchester):
     assert ontology.parse("<http://b.example/Bank>") == Class("http://b.example/Bank")
 
 
+def test_a_serial_number_is_shown_by_its_label(manchester):
+    ontology = manchester(
+        'Class: GO_0005634 Annotations: rdfs:label "noyau"@fr Class: Cell Annotations: rdfs:label "Zelle"@de'
+    )
+    assert ontology.show(ontology.parse("GO_0005634 or Cell")) == "'noyau' or Cell"
+    assert ontology.parse("'noyau'") == ontology.parse("GO_0005634")
+    assert phrase(ontology, Observation(ontology.parse("Cell"), True)) == "is a cell"
+
+
 def test_awkward_names_survive_being_shown(manchester):
     names = ("not", "Or", "Value", "some", "Max", "Thing", "3D", "Café", "a%20b", "x(1)", "Self", "it's")
     ontology = manchester(" ".join(f"Class: <http://example.org/t#{name}>" for name in names) + " ObjectProperty: r")

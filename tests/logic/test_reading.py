@@ -299,6 +299,7 @@ REFUSED = {
     "circular": (f"{TURTLE}:A rdfs:subClassOf _:x . _:x owl:complementOf _:x .", "nested more than"),
     "doubling": (doubling(), "share blank nodes"),
     "cardinality": (f"{TURTLE}:A rdfs:subClassOf [owl:onProperty :r; owl:cardinality 10000000000] .", "cardinality"),
+    "endless quotes": ("Class: A SubClassOf: d value " + '"\\' * 300_000, "not valid Manchester"),
     "Latin-1": (f'{TURTLE}:A rdfs:label "café" .'.encode("latin-1"), "line 5 is not UTF-8"),
     "missing colon": ("Ontology:\nClass: A\n  SubClassOf B\n", "line 3.*SubClassOf B"),
     "unknown prefix": (f"{TURTLE}x:A a owl:Class .", "line 5"),

@@ -122,6 +122,14 @@ def test_a_long_list_of_disjoint_classes(manchester):
     assert (verdict, justification.text) == ("refuted", "Not a K431, because it is a K7. No K7 is a K431.")
 
 
+def test_a_long_disjoint_union_of_restrictions(manchester):
+    parts = ", ".join(f"r some K{number}" for number in range(12))
+    ontology = manchester(f"Class: Whole DisjointUnionOf: {parts} Class: Both SubClassOf: K3, K9")
+    assert ask(ontology, "r some Both", "Whole")[0] == "inconsistent"
+    assert ask(ontology, "r some (K3 or K4); r some K9", "Whole")[0] == "inconsistent"
+    assert ask(ontology, "r some (K3 or K4)", "Whole")[0] == "entailed"
+
+
 def test_a_justification_in_a_large_ontology(manchester):
     ontology = manchester(" ".join(f"Class: K{n} SubClassOf: K{n // 2}" for n in range(1, 2 * limits.COMPARED_AXIOMS)))
     assert ask(ontology, "K1999", "K249")[1].axioms == (

@@ -13,6 +13,7 @@ from typing import Any
 from cemap.errors import CemapError
 from cemap.logic import limits
 from cemap.logic.manchester import show, show_axiom
+from cemap.logic.names import is_opaque
 from cemap.logic.ontology import Ontology, Source, full_iri
 from cemap.logic.reading.document import TOO_DEEP, Content, Document, Unreadable
 from cemap.logic.reading.files import open_document, read_bytes
@@ -129,9 +130,13 @@ def _in_order(axiom: Axiom) -> Axiom:
 
 
 def _best_labels(labels: Sequence[tuple[str, Literal]], iris: set[str]) -> tuple[tuple[str, str], ...]:
-    """English, or else without a language. A label in another language would not fit the sentences around it."""
+    """English, or else without a language. Another language fits the sentences worse than any readable name."""
+
+    def rank(label: Literal) -> int:
+        return {"en": 0, "": 1}.get(label.language.partition("-")[0], 2)
+
     best: dict[str, str] = {}
-    for iri, label in sorted(labels, key=lambda pair: (not pair[1].language, pair[1].language, pair[1].text)):
-        if iri in iris and label.text.strip() and label.language.partition("-")[0] in ("en", ""):
+    for iri, label in sorted(labels, key=lambda pair: (rank(pair[1]), pair[1].language, pair[1].text)):
+        if iri in iris and label.text.strip() and (rank(label) < 2 or is_opaque(iri)):
             best.setdefault(iri, " ".join(label.text.split()))
     return tuple(sorted(best.items()))

@@ -9,7 +9,7 @@ from cemap.logic import limits
 from cemap.logic.names import PREFIXES
 from cemap.logic.reading.document import DEFAULT_BASE, TOO_DEEP, Unreadable
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"|<[^<>\s]*+>|#[^\n]*'
+_QUOTED = r'"(?:[^"\\]|\\.)*+"?|<[^<>\s]*+>|#[^\n]*'
 _BUILT_IN = {
     **{name: f"owl:{name}" for name in ("Thing", "Nothing")},
     **{name: f"xsd:{name}" for name in ("integer", "int", "decimal", "float", "double", "string", "boolean")},

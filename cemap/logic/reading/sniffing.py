@@ -23,7 +23,7 @@ _SIGNATURES = {
 _COMMENTS = re.compile(rb"(?:\s+|#[^\r\n]*)*+")
 _BEGINNINGS = {
     "functional": rb"(Prefix|Ontology)\s*\(",
-    "Manchester": rb"(Prefix|Ontology|Class|ObjectProperty|DataProperty|Individual):\s",
+    "Manchester": rb"(Prefix|Ontology|Class|\w+Property|Individual|\w+Classes):\s",
     "XML": rb"<[?!]|<[\w.-]+(:[\w.-]+)?(\s|/>|>(?!\s*(a\s|<\w+:/|\w*:\w)))",
     "Turtle": rb"@?(prefix|base)\s|<[^\s<>]*>|_:\w|\[\s*\]?\s*(a\s|<|\w*:)|\w*:\w+\s+(a\s|\w*:\w)",
 }
@@ -31,7 +31,7 @@ _OTHER_TEXT = {
     rb'[\[{].*?"@(context|id|graph)"': "JSON-LD",
     rb'\{|\[\s*[\[{"\d\]]': "JSON",
     rb"[^\n]*[,;\t][^\n]*\n[^\n]*[,;\t]": "a table such as CSV",
-    rb"\[[\w.]+\]|\w+\s*=": "a settings file such as TOML",
+    rb"\[[\w.-]+\]|\w+\s*=": "a settings file such as TOML",
 }
 
 
@@ -43,7 +43,7 @@ def sniff(content: bytes) -> str:
     skipped = _COMMENTS.match(content)
     head = content[skipped.end() if skipped else 0 :][:2000]
     if not head:
-        raise not_an_ontology("empty")
+        raise not_an_ontology("empty, apart from comments" if content.strip() else "empty")
     if b"\0" in head:
         raise not_an_ontology("binary data")
     if re.match(rb"<!doctype html|<html", head, re.IGNORECASE):

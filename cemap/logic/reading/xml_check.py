@@ -34,7 +34,9 @@ def outline(content: bytes) -> Outline:
             raise Unreadable(_OUTSIDE)
         inner = re.findall(r"&([^#;&]+);", value)
         size = len(value) + sum(found.entities.get(other, limits.ENTITY_CHARACTERS) for other in inner)
-        if size > limits.ENTITY_CHARACTERS or len(found.entities) > limits.ENTITY_CHARACTERS:
+        if len(found.entities) > limits.ENTITIES:
+            raise Unreadable(f"it declares more than {limits.ENTITIES:,} XML entities. Write the IRIs out in full.")
+        if size > limits.ENTITY_CHARACTERS:
             raise Unreadable(
                 f"its XML entity &{name}; expands past the limit of {limits.ENTITY_CHARACTERS:,} characters. "
                 "Use entities only to shorten IRIs."
@@ -43,7 +45,7 @@ def outline(content: bytes) -> Outline:
 
     def doctype_ends() -> None:
         uses = re.findall(rb"&([^#;&\s]+);", content)
-        if sum(found.entities.get(name.decode(errors="replace"), 0) for name in uses) > 2 * limits.FILE_BYTES:
+        if sum(found.entities.get(name.decode(errors="replace"), 0) for name in uses) > limits.EXPANDED_CHARACTERS:
             raise Unreadable("its XML entities expand past the limit on file size. Use them only to shorten IRIs.")
 
     def start(tag: str, attributes: dict[str, str]) -> None:
