@@ -108,7 +108,7 @@ def negated_verb(verb: str) -> str:
 
 
 def listed(items: Sequence[str], conjunction: str = "and", comma: bool = False) -> str:
-    """ "a, b and c", or with `comma`, "a, b, and c"."""
+    """Gives `a, b and c`, or with `comma`, `a, b, and c`."""
     if len(items) == 1:
         return items[0]
     return f"{', '.join(items[:-1])}{',' if comma else ''} {conjunction} {items[-1]}"
