@@ -2,6 +2,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
+
+torch.set_num_threads(1)  # the networks here are too small to gain from more
 
 DATA = Path(__file__).parent / "data"
 

@@ -29,7 +29,7 @@ from cemap.explain.manifest import (
 from cemap.formats import read_manifest
 from cemap.logic import Ontology, read_ontology, write_ontology
 from cemap.mapping.mapper import Mapper, MapperCard, MapperModule
-from cemap.mapping.operations import build_chain
+from cemap.mapping.operations import Graph
 from cemap.networks.cnn import build_cnn
 from cemap.networks.main_network import MainNetwork
 
@@ -111,7 +111,7 @@ def read_mappers(path: Path, cards: Sequence[MapperCard]) -> tuple[Mapper, ...]:
     with torch.random.fork_rng(devices=[]):
         for index, card in enumerate(cards):
             mean, spread = tensors[f"{index}.mean"], tensors[f"{index}.spread"]
-            modules.append(MapperModule(build_chain(card.layers, len(mean)), mean, spread))
+            modules.append(MapperModule(Graph(card.layers, len(mean)), mean, spread))
     nn.ModuleList(modules).load_state_dict(tensors)
     return tuple(Mapper(card, module) for card, module in zip(cards, modules, strict=True))
 

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from cemap.errors import CemapError
 from cemap.mapping.calibration import Calibration
-from cemap.mapping.operations import Layer
+from cemap.mapping.cells import Cell
+from cemap.mapping.operations import Graph, Layer
 from cemap.networks.taps import Activations, Tap
 
 
@@ -17,11 +18,11 @@ from cemap.networks.taps import Activations, Tap
 class Design:
     """Where a mapper's architecture came from."""
 
-    method: str  # "darts" or "manual"
+    method: str  # "darts", "xnas", "random" or "manual"
     architecture: str  # "2 cells", or a baseline's name
     trial: int
-    order: int | None = None
-    cell: tuple[str, ...] | None = None
+    order: int | None = None  # DARTS's
+    cell: Cell | None = None
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,15 @@ class MapperModule(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, chain: nn.Sequential, mean: Tensor, spread: Tensor) -> None:
+    def __init__(self, graph: Graph, mean: Tensor, spread: Tensor) -> None:
         super().__init__()
-        self.chain = chain
+        self.graph = graph
         self.register_buffer("mean", mean)
         self.register_buffer("spread", spread)
         self.eval()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.chain((x - self.mean) / self.spread)[:, 0]
+        return self.graph((x - self.mean) / self.spread)[:, 0]
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Mapper:
                 "Train the mappers again for this network."
             )
         logits = self.module(torch.from_numpy(activations.joined(self.card.taps)))
-        return self.card.calibration.probabilities(logits).numpy()
+        return self.card.calibration.logits(logits).sigmoid().numpy()
 
 
 def taps_of(mappers: Sequence[Mapper]) -> tuple[Tap, ...]:

@@ -1,4 +1,4 @@
-"""The eight candidate operations of DARTS-CM, and the plain torch network that a chain of them stands for."""
+"""The operations that mappers are made of, and the plain torch network that a list of them stands for."""
 
 import math
 from collections.abc import Sequence
@@ -7,15 +7,31 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-OPERATIONS = ("skip", "batch_norm", "layer_norm", "dropout", "gaussian_dropout", "relu", "leaky_relu", "dense")
+PRIMITIVES = ("skip", "batch_norm", "layer_norm", "dropout", "gaussian_dropout", "relu", "leaky_relu", "dense")
+OPERATION_SETS = {
+    "paper": PRIMITIVES,
+    "reduced": ("skip", "dropout", "batch_norm", "dense"),  # the paper's section 6.1
+    "composite": (  # its section 7
+        "skip",
+        "dense+relu",
+        "batch_norm+dense+relu",
+        "layer_norm+dense+leaky_relu",
+        "dropout+dense+relu",
+    ),
+}
 DROPOUT = 0.3
 GAUSSIAN_SPREAD = math.sqrt(DROPOUT / (1 - DROPOUT))  # gives the variance of ordinary dropout
+LEAK = 0.01
 
 
 @dataclass(frozen=True)
 class Layer:
-    operation: str
+    """Adds `operation` of value number `source` to value number `target`. Value 0 is the input."""
+
+    operation: str  # primitives joined by +, applied from the left
     width: int  # of its output; only `dense` changes it
+    source: int
+    target: int
 
 
 class GaussianDropout(nn.Module):
@@ -23,8 +39,32 @@ class GaussianDropout(nn.Module):
         return x * (1 + GAUSSIAN_SPREAD * torch.randn_like(x)) if self.training else x
 
 
-def build_layer(operation: str, inputs: int, width: int) -> nn.Module:
-    match operation:
+class Graph(nn.Module):
+    """The layers, run in order. The last one's target is the output."""
+
+    def __init__(self, layers: Sequence[Layer], inputs: int) -> None:
+        super().__init__()
+        self.wiring = tuple(layers)
+        self.layers = nn.ModuleList()
+        widths = {0: inputs}
+        for layer in layers:
+            self.layers.append(build_operation(layer.operation, widths[layer.source], layer.width))
+            widths[layer.target] = layer.width
+
+    def forward(self, x: Tensor) -> Tensor:
+        values = {0: x}
+        for layer, module in zip(self.wiring, self.layers, strict=True):
+            x = module(values[layer.source])
+            values[layer.target] = x = values[layer.target] + x if layer.target in values else x
+        return x
+
+
+def build_operation(operation: str, inputs: int, width: int) -> nn.Sequential:
+    return nn.Sequential(*(_primitive(name, inputs, width) for name in operation.split("+")))
+
+
+def _primitive(name: str, inputs: int, width: int) -> nn.Module:
+    match name:
         case "skip":
             return nn.Identity()
         case "batch_norm":
@@ -38,15 +78,7 @@ def build_layer(operation: str, inputs: int, width: int) -> nn.Module:
         case "relu":
             return nn.ReLU()
         case "leaky_relu":
-            return nn.LeakyReLU()
+            return nn.LeakyReLU(LEAK)
         case "dense":
             return nn.Linear(inputs, width)
-    raise ValueError(f"unknown operation {operation!r}")
-
-
-def build_chain(layers: Sequence[Layer], inputs: int) -> nn.Sequential:
-    chain = nn.Sequential()
-    for layer in layers:
-        chain.append(build_layer(layer.operation, inputs, layer.width))
-        inputs = layer.width
-    return chain
+    raise ValueError(f"unknown operation {name!r}")

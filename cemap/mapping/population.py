@@ -1,140 +1,127 @@
-"""Many small networks of one shape, computed as stacked tensors.
+"""Many small networks of one blueprint, computed as stacked tensors.
 
-A mapper is so small that PyTorch's overhead per call outweighs its arithmetic, so members share each call. Every
-member's parameters are one row of `weights`, and the forward pass takes that matrix as an argument: an optimiser
-step, a snapshot and DARTS's look-ahead are then each one operation.
-
-At a cell's node a member computes a weighted sum of operations. The weights are a softmax during a search, and
-one-hot for a learned cell, so members with different cells still stack.
+A mapper is so small that PyTorch's overhead for each call outweighs its arithmetic, so members share their calls.
+On a cell's edge a member computes a weighted sum of operations. The weights, called the mix, are a softmax during a
+search and one-hot for a learned cell, so members with different cells still stack.
 """
 
+import copy
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from cemap.mapping.blueprints import Slot
-from cemap.mapping.operations import DROPOUT, GAUSSIAN_SPREAD, OPERATIONS, Layer, build_chain, build_layer
-from cemap.seeds import derive_seed
-
-Cell = tuple[str, ...]  # an operation for each node
-Key = tuple[int, str, str]  # slot, operation, and the tensor's name in the plain module
+from cemap.mapping.blueprints import Blueprint
+from cemap.mapping.cells import Cell
+from cemap.mapping.examples import Batch
+from cemap.mapping.mixing import folding, terms_of
+from cemap.mapping.noise import Noise
+from cemap.mapping.operations import Graph
+from cemap.mapping.parameters import Parameters, initial_parameters, shapes_of
+from cemap.mapping.sweep import Step, Sweep
 
 
 class Population:
     def __init__(
-        self,
-        slots: Sequence[Slot],
-        inputs: int,
-        seeds: Sequence[int],
-        device: torch.device,
-        cells: Sequence[Cell] | None = None,
+        self, blueprint: Blueprint, seeds: Sequence[int], like: Tensor, cells: Sequence[Cell] | None = None
     ) -> None:
-        """One member for each seed. Without `cells`, every node holds all the operations."""
-        self.slots, self.inputs, self.cells = tuple(slots), inputs, cells
-        self.operations = [self._candidates(slot) for slot in slots]
-        members = [self._initial_tensors(seed) for seed in seeds]
-        self.shapes = {key: tensor.shape for key, tensor in members[0].items()}
-        rows = [nn.utils.parameters_to_vector(member.values()) for member in members]
-        self.weights = torch.stack(rows).detach().to(device).requires_grad_()  # (members, parameters)
-        self.statistics = {  # slot -> batch norm's running means and variances, (2, members, width)
-            index: torch.tensor([0.0, 1.0], device=device).view(2, 1, 1).repeat(1, len(seeds), slot.width)
-            for index, slot in enumerate(slots)
-            if "batch_norm" in self.operations[index]
+        """One member for each seed, with the device and type of `like`. Without `cells`, edges hold all operations."""
+        self.blueprint, self.cells = blueprint, cells
+        self.operations = blueprint.space.operations if blueprint.space else ()
+        self.folding = folding(self.operations).to(like)
+        self.noise = Noise(seeds)
+        self.parameters = initial_parameters(shapes_of(blueprint, self._in_use()), seeds, like)
+        self.statistics = {  # batch norm's running means and variances, (2, members, width)
+            site: torch.tensor([0, 1]).to(like).view(2, 1, 1).repeat(1, len(seeds), *shape)
+            for site, shape in self.parameters.shapes.items()
+            if site[1].split("+")[site[2]] == "batch_norm"
         }
-        self.noise = torch.Generator(device).manual_seed(derive_seed("noise", *seeds))
-        self.choices = None
-        if cells is not None:
-            chosen = torch.tensor([[OPERATIONS.index(operation) for operation in cell] for cell in cells])
-            self.choices = functional.one_hot(chosen, len(OPERATIONS)).float().to(device)
+        self._prepare()
 
-    def forward(
-        self, x: Tensor, weights: Tensor, mix: Tensor | None = None, *, training: bool, track: bool = True
+    def logits(self, inputs: Tensor, mix: Tensor | None = None) -> Tensor:
+        """(members, n) for inputs (members, n, width). `mix` is (members, edges, operations), or else the cells'."""
+        return Sweep(self.parameters, self._shares(mix), self.noise, None, self.statistics).forward(self.steps, inputs)
+
+    def learn(self, batch: Batch, step: int, mix: Tensor | None = None) -> Tensor:
+        """A training pass, which fills `gradients` and updates batch norm's statistics. Returns the logits."""
+        sweep = Sweep(self.parameters, self._shares(mix), self.noise, step, self.statistics, self.gradients)
+        logits = sweep.forward(self.steps, batch.inputs)
+        sweep.backward(batch.loss_gradient(logits))
+        return logits
+
+    def probe(
+        self, batch: Batch, step: int, mix: Tensor, at: Parameters, *, weights: bool = False, mixes: bool = True
     ) -> Tensor:
-        """Logits (members, n) for inputs (members, n, inputs).
+        """A training pass with other parameters, which changes no member.
 
-        `mix` (members, nodes, operations) weighs the operations, by default as in the members' cells.
-        Without `track`, a training pass leaves batch norm's running statistics as they were.
+        With `weights` it fills `gradients`. With `mixes` it returns the gradient in the mix, else zeros.
         """
-        mix = self.choices if mix is None else mix
-        tensors = self._unpack(weights)
-        for index, (slot, operations) in enumerate(zip(self.slots, self.operations, strict=True)):
-            outputs = [self._apply(index, operation, x, tensors, training, track) for operation in operations]
-            if len(outputs) == 1:
-                x = outputs[0]
-                continue
-            assert mix is not None
-            assert isinstance(slot.filler, int)
-            shares = mix[:, slot.filler]
-            if len(operations) < len(OPERATIONS):
-                shares = shares[:, [OPERATIONS.index(operation) for operation in operations]]
-            x = torch.bmm(shares[:, None], torch.stack(outputs, dim=1).flatten(2)).view_as(x)
-        return x[:, :, 0]
-
-    def export(self, member: int) -> tuple[tuple[Layer, ...], nn.Sequential]:
-        """One member as a plain network on the CPU."""
-        cell = self.cells[member] if self.cells else ()
-        layers = tuple(
-            Layer(slot.filler if isinstance(slot.filler, str) else cell[slot.filler], slot.width) for slot in self.slots
+        shares = mix.new_zeros(mix.shape[1] * self.folding.shape[1], len(mix))
+        sweep = Sweep(
+            at, self._shares(mix), self.noise, step, {}, self.gradients if weights else None, shares if mixes else None
         )
-        chain = build_chain(layers, self.inputs)
-        state = chain.state_dict()
-        for (index, operation, name), tensor in self._unpack(self.weights.detach()).items():
-            if operation == layers[index].operation:
-                state[f"{index}.{name}"] = tensor[member]
-        for index, statistics in self.statistics.items():
-            if layers[index].operation == "batch_norm":
-                state[f"{index}.running_mean"], state[f"{index}.running_var"] = statistics[:, member]
-        chain.load_state_dict(state)
-        return layers, chain.eval()
+        sweep.backward(batch.loss_gradient(sweep.forward(self.steps, batch.inputs)))
+        return shares.T.unflatten(1, (mix.shape[1], -1)) @ self.folding.T
 
-    def _candidates(self, slot: Slot) -> tuple[str, ...]:
-        if isinstance(slot.filler, str):
-            return (slot.filler,)
-        if self.cells is None:
-            return OPERATIONS
-        used = {cell[slot.filler] for cell in self.cells}
-        return tuple(operation for operation in OPERATIONS if operation in used)
+    def subset(self, rows: list[int]) -> "Population":
+        """A copy of some members, which no longer computes operations that only the others used."""
+        other = copy.copy(self)
+        other.cells = None if self.cells is None else [self.cells[row] for row in rows]
+        other.noise = copy.copy(self.noise)
+        other.noise.keep(rows)
+        other.parameters = Parameters(self.parameters.matrix[rows], self.parameters.shapes)
+        other.statistics = {site: both[:, rows].contiguous() for site, both in self.statistics.items()}
+        other._prepare()
+        return other
 
-    def _initial_tensors(self, seed: int) -> dict[Key, Tensor]:
-        tensors: dict[Key, Tensor] = {}
-        inputs = self.inputs
+    def overwrite(self, members: list[int], source: "Population", rows: list[int]) -> None:
+        self.parameters.matrix[members] = source.parameters.matrix[rows]
+        for site, both in self.statistics.items():
+            both[:, members] = source.statistics[site][:, rows]
+
+    def export(self, member: int) -> Graph:
+        """One member as a plain network on the CPU."""
+        layers = self.blueprint.layers(self.cells[member] if self.cells else ())
         with torch.random.fork_rng(devices=[]):
-            for index, slot in enumerate(self.slots):
-                for operation in self.operations[index]:
-                    torch.default_generator.manual_seed(derive_seed(seed, index, operation))
-                    layer = build_layer(operation, inputs, slot.width)
-                    tensors |= {(index, operation, name): tensor for name, tensor in layer.named_parameters()}
-                inputs = slot.width
-        return tensors
+            graph = Graph(list(layers.values()), self.blueprint.inputs).to(self.parameters.matrix.dtype)
+        state = graph.state_dict()
+        for number, (index, layer) in enumerate(layers.items()):
+            for position in range(layer.operation.count("+") + 1):
+                site, name = (index, layer.operation, position), f"layers.{number}.{position}"
+                if site in self.parameters.at:
+                    state[f"{name}.weight"], state[f"{name}.bias"] = (each[member] for each in self.parameters.at[site])
+                if site in self.statistics:
+                    state[f"{name}.running_mean"], state[f"{name}.running_var"] = self.statistics[site][:, member]
+        graph.load_state_dict(state)
+        return graph.eval()
 
-    def _unpack(self, weights: Tensor) -> dict[Key, Tensor]:
-        pieces = weights.split([shape.numel() for shape in self.shapes.values()], dim=1)
-        return {key: piece.view(-1, *shape) for (key, shape), piece in zip(self.shapes.items(), pieces, strict=True)}
+    def _in_use(self) -> list[tuple[str, ...]]:
+        if self.cells is None:
+            return [slot.operations for slot in self.blueprint.slots]
+        used = {(index, layer.operation) for cell in self.cells for index, layer in self.blueprint.layers(cell).items()}
+        slots = enumerate(self.blueprint.slots)
+        return [
+            tuple(operation for operation in slot.operations if (index, operation) in used) for index, slot in slots
+        ]
 
-    def _apply(
-        self, index: int, operation: str, x: Tensor, tensors: dict[Key, Tensor], training: bool, track: bool
-    ) -> Tensor:
-        match operation:
-            case "relu":
-                return x.relu()
-            case "leaky_relu":
-                return functional.leaky_relu(x)
-            case "dropout" if training:
-                return x * torch.empty_like(x).uniform_(generator=self.noise).ge_(DROPOUT).div_(1 - DROPOUT)
-            case "gaussian_dropout" if training:
-                return x * torch.empty_like(x).normal_(1, GAUSSIAN_SPREAD, generator=self.noise)
-            case "skip" | "dropout" | "gaussian_dropout":
-                return x
-        weight, bias = tensors[index, operation, "weight"], tensors[index, operation, "bias"]
-        if operation == "dense":
-            return torch.baddbmm(bias[:, None], x, weight.mT)
-        if operation == "layer_norm":
-            return torch.addcmul(bias[:, None], functional.layer_norm(x, x.shape[2:]), weight[:, None])
-        # Side by side, the members' features are the channels of one ordinary batch norm.
-        members, n, width = x.shape
-        mean, variance = self.statistics[index].flatten(1) if track or not training else (None, None)
-        channels = x.transpose(0, 1).reshape(n, members * width)
-        normalised = functional.batch_norm(channels, mean, variance, weight.flatten(), bias.flatten(), training)
-        return normalised.view(n, members, width).transpose(0, 1)
+    def _prepare(self) -> None:
+        self.gradients = self.parameters.blank()
+        every_term = terms_of(self.operations)
+        self.steps = []
+        for index, (slot, operations) in enumerate(zip(self.blueprint.slots, self._in_use(), strict=True)):
+            if slot.edge is None:
+                self.steps.append(Step(index, slot, operations, ()))
+            elif terms := terms_of(operations):
+                rows = tuple(slot.edge * len(every_term) + every_term.index(term) for term in terms)
+                self.steps.append(Step(index, slot, terms, rows))
+        self._cell_shares: Sequence[Tensor] = ()
+        if self.cells and self.blueprint.space:
+            edges = self.blueprint.space.edges
+            mix = torch.zeros(len(self.cells), len(edges), len(self.operations))
+            for member, cell in enumerate(self.cells):
+                for edge in cell:
+                    mix[member, edges.index((edge.source, edge.target)), self.operations.index(edge.operation)] = 1
+            self._cell_shares = self._shares(mix.to(self.folding))
+
+    def _shares(self, mix: Tensor | None) -> Sequence[Tensor]:
+        return self._cell_shares if mix is None else (mix @ self.folding).flatten(1).T[:, :, None].contiguous().unbind()

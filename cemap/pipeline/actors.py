@@ -1,6 +1,7 @@
 """Writing the Parquet parts of several stages with one pool of Ray Data actors."""
 
 import logging
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 import ray
 from ray import cloudpickle
+from ray.util.annotations import RayDeprecationWarning
 
 from cemap.pipeline.cluster import Share
 from cemap.pipeline.progress import Advance
@@ -40,14 +42,15 @@ def write_parts(stages: Sequence[PartedStage], writer: Callable[[], Writer], sha
     context.enable_progress_bars = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     items = [{"stage": n, "part": cloudpickle.dumps(part)} for n, each in enumerate(stages) for part in each.parts]
-    written = ray.data.from_items(items, override_num_blocks=len(items)).map(
-        PartActor,
-        fn_constructor_args=(writer,),
-        compute=ray.data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=2),
-        num_cpus=share.cpus,
-        num_gpus=share.gpus,
-        max_restarts=share.restarts,
-    )
+    with warnings.catch_warnings(action="ignore", category=RayDeprecationWarning):  # max_restarts has no successor yet
+        written = ray.data.from_items(items, override_num_blocks=len(items)).map(
+            PartActor,
+            fn_constructor_args=(writer,),
+            compute=ray.data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=2),
+            num_cpus=share.cpus,
+            num_gpus=share.gpus,
+            max_restarts=share.restarts,
+        )
     arrived: Counter[int] = Counter()
     for batch in written.iter_batches(batch_size=None, prefetch_batches=0):
         for number, rows in zip(batch["stage"], batch["rows"], strict=True):

@@ -63,7 +63,7 @@ class Cluster:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         gpus = self.gpu_share if accelerated and any(node.get("GPU") for node in nodes) else 0
         usable = [node for node in nodes if node.get("CPU", 0) >= 1 and (node.get("GPU") or not gpus)]
-        # Nodes come and go in a shared cluster. Here, a second run resumes, and Ray would warn of every restartable pool.
+        # Nodes come and go in a shared cluster. Elsewhere Ray would only print a warning for each restartable pool.
         restarts = 3 if self.is_shared else 0
         if not usable:  # an autoscaling cluster that has yet to add its workers
             return Share(1, 1, gpus, restarts)

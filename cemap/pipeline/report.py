@@ -11,8 +11,10 @@ import pyarrow.parquet as pq
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cemap.errors import CemapError
+from cemap.mapping.cells import parse_cell
 from cemap.pipeline.folder import read_run
-from cemap.pipeline.results import RESULTS
+from cemap.pipeline.pictures import draw_cell
+from cemap.pipeline.results import RESULTS, method_name
 from cemap.pipeline.samples import explain_samples
 
 EXAMPLES, MISTAKES = 8, 4
@@ -26,7 +28,9 @@ def write_report(run: Path) -> Path:
         raise CemapError(f"The run in {run} has not finished. Repeat its `cemap run` to resume it.")
     results = pq.ParquetFile(run / RESULTS).read().to_pylist()
     pages = Environment(loader=PackageLoader("cemap", "templates"), autoescape=True, undefined=StrictUndefined)
-    pages.filters["embedded"] = lambda path: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+    pages.filters["embedded"] = lambda path: _data_uri("image/png", path.read_bytes())
+    pages.filters["drawn"] = lambda cell: _data_uri("image/svg+xml", draw_cell(parse_cell(cell)).encode())
+    pages.filters["method"] = method_name
     page = pages.get_template("report.html").render(
         name=run.resolve().name,
         bundles=[_section(run, bundle, results) for bundle in record["bundles"]],
@@ -44,6 +48,9 @@ def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
         "examples": examples[:EXAMPLES],
         "mistakes": [each for each in examples if not each.reason_true or each.output_right is False][:MISTAKES],
         "mappers": [row for row in own if row["purpose"] == "bundle" and row["selected"]],
+        "cells": {
+            (row["purpose"], row["concept"], method_name(row), row["trial"]): row["cell"] for row in own if row["cell"]
+        },
         "comparison": _comparison([row for row in own if row["purpose"] == "comparison"]),
     }
 
@@ -52,8 +59,11 @@ def _comparison(rows: Sequence[Row]) -> dict[str, dict[str, float]]:
     """Mean test loss over the trials, by design and then by concept."""
     losses: dict[str, dict[str, list[float]]] = {}
     for row in rows:
-        method = f"DARTS-CM, order {row['order']}" if row["order"] else "Manual"
-        losses.setdefault(f"{method}, {row['architecture']}", {}).setdefault(row["concept"], []).append(
+        losses.setdefault(f"{method_name(row)}, {row['architecture']}", {}).setdefault(row["concept"], []).append(
             row["test_loss"]
         )
     return {design: {concept: fmean(each) for concept, each in by.items()} for design, by in losses.items()}
+
+
+def _data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

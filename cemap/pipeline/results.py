@@ -1,10 +1,12 @@
 """The table of trained mappers: a row for each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cemap.mapping.cells import show_cell
 from cemap.mapping.design import Candidate, select
 from cemap.pipeline.plan import Subject
 from cemap.pipeline.stages import Stage
@@ -40,7 +42,7 @@ def results_table(subject: Subject, purpose: str, candidates: Sequence[Candidate
                 "purpose": purpose,
                 "layers": " ".join(tap.name for tap in card.taps),
                 **vars(card.design),
-                "cell": " ".join(card.design.cell) if card.design.cell else None,
+                "cell": show_cell(card.design.cell) if card.design.cell else None,
                 "parameters": sum(tensor.numel() for tensor in candidate.mapper.module.parameters()),
                 "epochs": len(candidate.curves.train),
                 "selected": id(candidate.mapper) in selected,
@@ -61,3 +63,8 @@ def read_results(stage: Stage) -> pa.Table:
 def combined_results(stages: Sequence[Stage]) -> pa.Table:
     """Without the loss curves, which stay in the stages."""
     return pa.concat_tables(map(read_results, stages)).drop_columns(list(CURVES))
+
+
+def method_name(row: Mapping[str, Any]) -> str:
+    names = {"darts": f"DARTS-CM order {row['order']}", "xnas": "XNAS", "random": "Random search", "manual": "Manual"}
+    return names[row["method"]]

@@ -1,6 +1,6 @@
-"""The mappers stage: searches and fits for one compared concept, or for a group of a bundle's features."""
+"""The mappers stage: searches and fits for a group of concepts, either compared or bundled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,9 +13,10 @@ from pydantic import TypeAdapter
 
 from cemap.explain.bundle import MAPPERS, read_mappers, write_mappers
 from cemap.mapping.balance import balanced_rows
-from cemap.mapping.design import Split, Splits, design_mappers, select
+from cemap.mapping.design import design_mappers, select
 from cemap.mapping.mapper import Mapper, MapperCard
 from cemap.mapping.protocol import Protocol
+from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Tap
 from cemap.pipeline.datasets import HELD_OUT, StudyData
 from cemap.pipeline.extract import Extraction
@@ -26,8 +27,6 @@ from cemap.pipeline.tables import label_masks, read_activations, read_columns
 from cemap.pipeline.train import NetworkJob
 from cemap.seeds import derive_seed
 
-GROUP = 4  # features that train together; fixed, so that results do not depend on the cluster
-
 
 @dataclass(frozen=True)
 class SearchJob:
@@ -37,7 +36,7 @@ class SearchJob:
     concepts: tuple[str, ...]
     taps: tuple[Tap, ...]
     protocol: Protocol
-    sources: tuple[Extraction, ...]
+    sources: dict[str, tuple[Extraction, ...]]  # by concept
     balanced: dict[str, int] | None  # the size of each set; without it, every example is used as it was drawn
     seed: int
 
@@ -46,30 +45,48 @@ class SearchJob:
         return self.protocol.steps
 
     def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
-        labels = read_columns([source.dataset for source in self.sources], ["id", "split", *self.concepts])
-        examples = {part: self._examples(labels, part) for part in HELD_OUT}
-        splits = Splits(**{part: self._split(table) for part, table in examples.items()})
+        examples = self.examples()
+        problems = [self.splits(table) for table in examples]
         candidates = design_mappers(
-            splits, self.taps, self.protocol, self.seed, device, calibrated=not self.balanced, on_step=on_step
+            problems, self.taps, self.protocol, self.seed, device, calibrated=not self.balanced, on_step=on_step
         )
         chosen = select(candidates)
         pq.write_table(results_table(self.subject, self.purpose, candidates), self.stage.folder / RESULTS)
-        pq.write_table(pa.concat_tables(examples.values()), self.stage.folder / "examples.parquet")
+        pq.write_table(pa.concat_tables(examples, promote_options="default"), self.stage.folder / "examples.parquet")
         write_mappers(self.stage.folder / MAPPERS, chosen)
         self.stage.finish({"protocol": asdict(self.protocol), "mappers": [asdict(mapper.card) for mapper in chosen]})
 
-    def _examples(self, labels: pa.Table, part: str) -> pa.Table:
-        table = labels.filter(pc.equal(labels["split"], HELD_OUT[part]))
+    def examples(self) -> list[pa.Table]:
+        """Id, split and labels: one table for all the concepts, or a balanced one for each."""
         if not self.balanced:
-            return table
-        (concept,) = self.concepts
-        seed = derive_seed(self.seed, concept, part)
-        return table.take(balanced_rows(*label_masks(table, concept), self.balanced[part], seed))
+            return [_labels(self.sources[self.concepts[0]], self.concepts)]
+        tables = []
+        for concept in self.concepts:
+            labels, sets = _labels(self.sources[concept], [concept]), []
+            for part, size in self.balanced.items():
+                table = _part(labels, part)
+                seed = derive_seed(self.seed, concept, part)
+                sets.append(table.take(balanced_rows(*label_masks(table, concept), size, seed)))
+            tables.append(pa.concat_tables(sets))
+        return tables
 
-    def _split(self, table: pa.Table) -> Split:
-        stages = [source.stage for source in self.sources]
-        activations = read_activations(stages, table["id"], [tap.name for tap in self.taps])
-        return Split(activations, {concept: table[concept].to_numpy() for concept in self.concepts})
+    def splits(self, examples: pa.Table) -> Splits:
+        concepts = examples.column_names[2:]
+        stages = [source.stage for source in self.sources[concepts[0]]]
+
+        def split(table: pa.Table) -> Split:
+            activations = read_activations(stages, table["id"], [tap.name for tap in self.taps])
+            return Split(activations, {concept: table[concept].to_numpy() for concept in concepts})
+
+        return Splits(**{part: split(_part(examples, part)) for part in HELD_OUT})
+
+
+def _labels(sources: Sequence[Extraction], concepts: Sequence[str]) -> pa.Table:
+    return read_columns([source.dataset for source in sources], ["id", "split", *concepts])
+
+
+def _part(table: pa.Table, part: str) -> pa.Table:
+    return table.filter(pc.equal(table["split"], HELD_OUT[part]))
 
 
 def extractions(network: NetworkJob, data: StudyData, run: Path, *concepts: str) -> tuple[Extraction, ...]:
@@ -88,19 +105,23 @@ def search_jobs(plan: Plan, network: NetworkJob, data: StudyData, run: Path) -> 
         protocol: Protocol,
         balanced: dict[str, int] | None,
     ) -> SearchJob:
-        sources = extractions(network, data, run, *(concepts if balanced else ()))
+        sources = {name: extractions(network, data, run, *([name] if balanced else [])) for name in concepts}
         seed = derive_seed(network.seed, purpose)
         name = f"{subject.name}-{purpose}-{slug(concepts[0])}"
-        inputs = [source.stage.key for source in sources]
+        inputs = [source.stage.key for own in sources.values() for source in own]
         stage = Stage.within(run, "mappers", name, concepts, taps, protocol, inputs, balanced, seed)
         return SearchJob(stage, subject, purpose, concepts, taps, protocol, sources, balanced, seed)
 
     sizes = {part: getattr(comparison, part) for part in HELD_OUT}
-    for concept in subject.compared:
-        yield job("comparison", (concept,), dense, comparison.mappers, sizes)
+    for group in _groups(subject.compared, comparison.together):
+        yield job("comparison", group, dense, comparison.mappers, sizes)
     taps = dense if bundle.layers == "dense" else network.template.all_taps()
-    for start in range(0, len(plan.citable), GROUP):
-        yield job("bundle", tuple(plan.citable[start : start + GROUP]), taps, bundle.mappers, None)
+    for group in _groups(plan.citable, bundle.together):
+        yield job("bundle", group, taps, bundle.mappers, None)
+
+
+def _groups(concepts: Sequence[str], size: int) -> list[tuple[str, ...]]:
+    return [tuple(concepts[start : start + size]) for start in range(0, len(concepts), size)]
 
 
 def chosen_mappers(stage: Stage) -> tuple[Mapper, ...]:

@@ -15,7 +15,7 @@ from cemap.domains.buildings.settings import Buildings
 from cemap.errors import CemapError, require_at_least
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.formats import require_known_version
-from cemap.mapping.protocol import Protocol
+from cemap.mapping.protocol import BundleProtocol, Protocol
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.training import Training
 
@@ -31,10 +31,12 @@ class Comparison:
     train: int = 750
     validation: int = 250
     test: int = 1000
+    together: int = 3  # concepts in one Tune trial, which train as one population
     mappers: Protocol = field(default_factory=Protocol)
 
     def __post_init__(self) -> None:
         require_at_least(2, self, "train", "validation", "test")
+        require_at_least(1, self, "together")
         if self.train % 2 or self.validation % 2 or self.test % 2:
             raise ValueError("train, validation and test must be even, so that half of each set has the concept")
 
@@ -45,9 +47,11 @@ class Bundling:
 
     layers: Literal["all", "dense"] = "all"
     min_belief: float = MIN_BELIEF
-    mappers: Protocol = field(default_factory=Protocol)
+    together: int = 8
+    mappers: BundleProtocol = field(default_factory=BundleProtocol)
 
     def __post_init__(self) -> None:
+        require_at_least(1, self, "together")
         if not 0.5 <= self.min_belief <= 1:
             raise ValueError(f"min_belief must be from 0.5 to 1, not {self.min_belief}")
 

@@ -11,7 +11,9 @@ from typing import Any
 from urllib.parse import quote
 
 from cemap.errors import CemapError
-from cemap.pipeline.results import CURVES, SCORES, read_results
+from cemap.mapping.cells import parse_cell
+from cemap.pipeline.pictures import draw_cell
+from cemap.pipeline.results import CURVES, SCORES, method_name, read_results
 from cemap.pipeline.search import SearchJob
 from cemap.pipeline.stages import key_of
 from cemap.pipeline.train import NetworkJob
@@ -51,17 +53,18 @@ class Tracker:
         kept = min(manifest["epochs"], key=lambda epoch: epoch["val_loss"])
         scores = {name: [kept[name]] for name in ("val_loss", "val_accuracy")}
         settings = asdict(job.template) | asdict(job.training)
-        self._log(key_of(manifest), job.subject.name, subject | settings, curves | scores)
+        self._log(key_of(manifest), job.subject.name, subject | settings, curves | scores, {})
 
     def log_mappers(self, job: SearchJob) -> None:
         settings = {name: getattr(job.protocol, name) for name in ("batch_size", "learning_rate", "patience")}
+        space = {name: getattr(job.protocol, name) for name in ("operations", "nodes", "topology", "search_epochs")}
         for index, row in enumerate(read_results(job.stage).to_pylist()):
             # Curves have names of their own: MLflow shows a metric's last value, and the kept epoch is the best one.
             metrics = {f"epoch_{name.removesuffix('es')}": row.pop(name) for name in CURVES}
             metrics |= {name: [row.pop(name)] for name in SCORES}
-            method = f"DARTS-CM order {row['order']}" if row["order"] else row["method"]
-            name = f"{job.subject.name} | {row['concept']} | {method}, {row['architecture']}"
-            self._log(f"{job.stage.key}-{index}", name, row | settings, metrics)
+            name = f"{job.subject.name} | {row['concept']} | {method_name(row)}, {row['architecture']}"
+            pictures = {"cell.svg": draw_cell(parse_cell(row["cell"]))} if row["cell"] else {}
+            self._log(f"{job.stage.key}-{index}", name, row | settings | (space if pictures else {}), metrics, pictures)
 
     @cached_property
     def _logged(self) -> set[str]:
@@ -78,7 +81,14 @@ class Tracker:
                 self._client.delete_run(run.info.run_id)
         return {run.data.tags[KEY] for run in runs if run.info.status == "FINISHED"}
 
-    def _log(self, key: str, name: str, parameters: Mapping[str, Any], metrics: Mapping[str, Sequence[float]]) -> None:
+    def _log(
+        self,
+        key: str,
+        name: str,
+        parameters: Mapping[str, Any],
+        metrics: Mapping[str, Sequence[float]],
+        files: Mapping[str, str],
+    ) -> None:
         from mlflow.entities import Metric, Param
 
         if key in self._logged:
@@ -94,5 +104,7 @@ class Tracker:
             ],
             [Param(parameter, str(value)) for parameter, value in parameters.items() if value is not None],
         )
+        for file, text in files.items():
+            self._client.log_text(run, text, file)
         self._client.set_terminated(run)
         self._logged.add(key)

@@ -7,8 +7,9 @@ import torch
 from cemap import CemapError
 from cemap.mapping.balance import balanced_rows
 from cemap.mapping.calibration import calibrate
-from cemap.mapping.design import Split, Splits, design_mappers, select
+from cemap.mapping.design import design_mappers, select
 from cemap.mapping.protocol import Protocol
+from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
 
 PROTOCOL = Protocol(trials=2, search_epochs=1, epochs=6, width=8, search_widths=(8,), learning_rate=0.02)
@@ -20,7 +21,7 @@ def split(n, seed):
 
 
 def design(splits):
-    return design_mappers(splits, (Tap("hidden"),), PROTOCOL, 0, torch.device("cpu"), calibrated=True)
+    return design_mappers([splits], (Tap("hidden"),), PROTOCOL, 0, torch.device("cpu"), calibrated=True)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +69,7 @@ def test_calibration_recovers_a_known_distortion():
 
 def test_calibration_stays_short_of_certainty_on_separable_examples():
     logits = torch.tensor([-9.0] * 8 + [9.0] * 8)
-    assert calibrate(logits, logits > 0).probabilities(logits)[-1].item() == pytest.approx(0.9, abs=0.001)
+    assert calibrate(logits, logits > 0).logits(logits).sigmoid()[-1].item() == pytest.approx(0.9, abs=0.001)
 
 
 def test_balanced_sets_never_repeat_an_example():

@@ -2,91 +2,115 @@
 
 import pytest
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cemap.mapping.batches import Batch
-from cemap.mapping.blueprints import BASELINES, NODES, Slot, cell_stack, manual_stack
-from cemap.mapping.fitting import EarlyStopping, descend, evaluate, fit
-from cemap.mapping.operations import OPERATIONS
+from cemap.mapping.adam import Adam
+from cemap.mapping.blueprints import BASELINES, cell_stack, manual_stack
+from cemap.mapping.examples import Examples, losses
+from cemap.mapping.noise import Noise
 from cemap.mapping.population import Population
 from cemap.mapping.protocol import Protocol
+from cemap.mapping.training import evaluate, train_population
+from tests.mapping.plain import FLOAT64, PlainMember, batch, examples
 
-CPU = torch.device("cpu")
-
-
-def random_batch(members, n, width, seed):
-    random = torch.Generator().manual_seed(seed)
-    inputs = torch.randn(members, n, width, generator=random)
-    return Batch(inputs, (inputs[:, :, 0] + torch.randn(members, n, generator=random) > 0).float())
-
-
-def test_the_operations_and_cell_are_the_papers():
-    assert len(set(OPERATIONS)) == 8
-    assert [slot.filler for slot in cell_stack([8, 8])] == ["dense", 0, 1, 2, 3, "dense", 0, 1, 2, 3, "dense"]
+SPACES = {
+    "paper": Protocol().space,
+    "reduced": Protocol(operations="reduced", nodes=6).space,
+    "composite": Protocol(operations="composite").space,
+    "dag": Protocol(topology="dag").space,
+}
 
 
-def test_members_with_different_cells_train_as_plain_networks_do():
-    cells = [("relu", "batch_norm", "dense", "skip"), ("layer_norm", "leaky_relu", "batch_norm", "dense")]
-    population = Population(cell_stack([6, 5]), 4, [1, 2], CPU, cells)
-    plain = [population.export(member)[1].train() for member in range(2)]
-    # Plain descent: Adam would blow up the rounding error in a gradient that is truly zero.
-    optimisers = [torch.optim.SGD(network.parameters(), 0.1) for network in plain]
-    stacked = torch.optim.SGD([population.weights], 0.1)
-    for step in range(6):
-        batch = random_batch(2, 16, 4, step)
-        losses = descend(population, stacked, batch)
+def stacks(space, seeds, inputs=5):
+    return Population(cell_stack(space, [6, 4], inputs), seeds, FLOAT64, [space.sample(seed) for seed in seeds])
+
+
+POPULATIONS = {
+    **{name: lambda space=space: stacks(space, range(6)) for name, space in SPACES.items()},
+    **{name: lambda b=b: Population(manual_stack(b, 5), [1, 2], FLOAT64, [(), ()]) for name, b in BASELINES.items()},
+    "dropout first": lambda: Population(manual_stack(("dropout", 3), 5), [1], FLOAT64, [()]),
+}
+
+
+@pytest.mark.parametrize("name", POPULATIONS)
+def test_members_match_plain_networks_with_torch_adam_step_for_step(name):
+    population = POPULATIONS[name]()
+    members = len(population.cells)
+    plain = [PlainMember(population, member) for member in range(members)]
+    optimisers = [torch.optim.Adam(network.parameters(), 0.01) for network in plain]
+    stacked = Adam(population.parameters.matrix, 0.01)
+    for step in range(8):
+        examples = batch(members, 16, 5, step)
+        found = losses(population.learn(examples, step), examples.labels)
+        stacked.step(population.parameters.matrix, population.gradients.matrix)
         for member, (network, optimiser) in enumerate(zip(plain, optimisers, strict=True)):
-            loss = binary_cross_entropy_with_logits(network(batch.inputs[member])[:, 0], batch.labels[member])
+            loss = network.loss(examples, step)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
-            assert losses[member].item() == pytest.approx(loss.item(), abs=1e-5)
+            assert found[member].item() == pytest.approx(loss.item(), abs=1e-7)
     for member, network in enumerate(plain):
-        x = batch.inputs[member]
-        torch.testing.assert_close(population.export(member)[1](x), network.eval()(x), atol=1e-4, rtol=0)
+        expected = network.eval()(examples.inputs[member])
+        torch.testing.assert_close(population.logits(examples.inputs)[member], expected, atol=1e-6, rtol=0)
+        torch.testing.assert_close(
+            population.export(member)(examples.inputs[member])[:, 0], expected, atol=1e-6, rtol=0
+        )
 
 
-@pytest.mark.parametrize("training", [False, True])
-def test_a_mixed_node_is_the_weighted_sum_of_the_plain_operations(training):
-    slots = (Slot(0, 5), Slot("dense", 1))
-    x = random_batch(1, 12, 5, 0).inputs
-    mix = torch.rand(1, NODES, 8, generator=torch.Generator().manual_seed(0))
-    if training:
-        mix[:, :, [OPERATIONS.index("dropout"), OPERATIONS.index("gaussian_dropout")]] = 0
-    supernet = Population(slots, 5, [7], CPU)
-    chains = [Population(slots, 5, [7], CPU, [(op,) * NODES]).export(0)[1].train(training) for op in OPERATIONS]
-    expected = chains[0][1](sum(share * chain[0](x[0]) for share, chain in zip(mix[0, 0], chains, strict=True)))
-    torch.testing.assert_close(supernet.forward(x, supernet.weights, mix, training=training)[0], expected[:, 0])
+@pytest.mark.parametrize("name", SPACES)
+def test_a_member_trains_the_same_alone_as_among_others_that_stop_before_it(name):
+    seeds, protocol = [3, 4, 5, 6], Protocol(learning_rate=0.03)
+    train, validation = examples(4, 65, 5, 0), examples(4, 30, 5, 1)
+    together = stacks(SPACES[name], seeds)
+    curves = train_population(together, train, validation, protocol, 40, 3).curves
+    assert len({len(each.validation) for each in curves}) > 1
+    assert [each.epochs_since_best() for each in curves] == [3] * 4
+    assert evaluate(together, validation).tolist() == pytest.approx([min(each.validation) for each in curves])
+    for member, seed in enumerate(seeds):
+        alone = stacks(SPACES[name], [seed])
+        (own,) = train_population(alone, train.subset([member]), validation.subset([member]), protocol, 40, 3).curves
+        assert own.validation == pytest.approx(curves[member].validation, abs=1e-5)
 
 
-@pytest.mark.parametrize("operation", ["dropout", "gaussian_dropout"])
-def test_dropout_is_active_in_training_only(operation):
-    population = Population([Slot(operation, 1), Slot("dense", 1)], 1, [0], CPU)
-    identity = torch.tensor([[1.0, 0.0]])
-    ones = torch.ones(1, 50_000, 1)
-    noisy = population.forward(ones, identity, training=True)
-    assert noisy.mean().item() == pytest.approx(1, abs=0.02)
-    assert noisy.var().item() == pytest.approx(0.3 / 0.7, abs=0.02)
-    assert population.forward(ones, identity, training=False).eq(1).all()
+def test_a_member_that_diverges_harms_no_other():
+    train, validation = examples(2, 40, 5, 0), examples(2, 20, 5, 1)
+    spoilt = Examples(train.table.index_fill(0, train.rows[1], torch.nan), train.rows, train.labels)
+    clean, mixed = (
+        train_population(stacks(SPACES["paper"], [1, 2]), each, validation, Protocol(), 5, 2).curves
+        for each in (train, spoilt)
+    )
+    assert mixed[0].validation == pytest.approx(clean[0].validation, abs=1e-6)
+    assert len(mixed[1].validation) == 3
 
 
-def test_the_baselines_have_the_stated_layers():
-    layers, _ = Population(manual_stack(BASELINES["c"], 10), 10, [0], CPU).export(0)
-    assert [(layer.operation, layer.width) for layer in layers] == [
-        ("dense", 64), ("relu", 64), ("dropout", 64), ("dense", 32), ("relu", 32), ("dense", 1),
-    ]  # fmt: skip
+def test_finished_members_are_no_longer_computed(monkeypatch):
+    computed, learn = [], Population.learn
+    monkeypatch.setattr(Population, "learn", lambda self, *a: computed.append(len(self.cells)) or learn(self, *a))
+    population = stacks(SPACES["paper"], range(5))
+    outcome = train_population(
+        population, examples(5, 32, 5, 0), examples(5, 9, 5, 1), Protocol(learning_rate=0.05), 99, 2
+    )
+    assert sum(computed) == sum(len(each.train) for each in outcome.curves) < 5 * len(computed)
 
 
-def test_each_member_ends_at_its_own_best_epoch():
-    cells = [("batch_norm", "relu", "dense", "relu")] * 3
-    population = Population(cell_stack([32]), 20, [1, 2, 3], CPU, cells)
-    train, validation = random_batch(3, 65, 20, 0), random_batch(3, 40, 20, 1)
-    curves = fit(population, train, validation, [1, 2, 3], Protocol(epochs=60, patience=4, learning_rate=0.01))
-    assert [curve.epochs_since_best() for curve in curves] == [4, 4, 4]
-    assert evaluate(population, validation).tolist() == pytest.approx([min(curve.validation) for curve in curves])
+@pytest.mark.parametrize("kind", ["dropout", "gaussian_dropout"])
+def test_masks_have_the_statistics_of_dropout_and_differ_by_step_slot_and_member(kind):
+    noise, like = Noise([1, 2]), torch.zeros(32, 2, 16)
+    masks = torch.cat([noise.masks(kind, like, step, 0) for step in range(2000)])
+    torch.testing.assert_close(masks.mean(dim=0), torch.ones(2, 16), atol=0.02, rtol=0)
+    assert masks.var().item() == pytest.approx(0.3 / 0.7, abs=0.02)
+    assert (masks == 0).float().mean().item() == pytest.approx(0.3 if kind == "dropout" else 0, abs=0.01)
+    first = noise.masks(kind, like, 0, 0)
+    others = [noise.masks(kind, like, 1, 0), noise.masks(kind, like, 0, 1), first.flip(1)]
+    assert all(abs(torch.corrcoef(torch.stack([first.flatten(), other.flatten()]))[0, 1]) < 0.15 for other in others)
 
 
-def test_a_stopped_member_stays_stopped():
-    stopping = EarlyStopping(members=2, patience=1)
-    epochs = [[1.0, 1.0], [2.0, 0.5], [0.1, 0.4]]
-    assert [stopping.record(torch.zeros(2), torch.tensor(losses)) for losses in epochs] == [[0, 1], [1], [1]]
+def test_the_blueprints_are_the_stated_ones():
+    assert len(set(SPACES["paper"].operations)) == 8
+    slots = cell_stack(SPACES["paper"], [8, 8], 5).slots
+    assert [slot.edge for slot in slots] == [None, 0, 1, 2, 3, None, 0, 1, 2, 3, None]
+    assert [(slot.operations[0], slot.width) for slot in manual_stack(BASELINES["c"], 10).slots] == [
+        ("dense+relu", 64),
+        ("dropout", 64),
+        ("dense+relu", 32),
+        ("dense", 1),
+    ]

@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from collections import Counter
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -98,7 +99,7 @@ def test_the_comparison_has_balanced_separate_sets_and_every_design(run):
     assert [row["selected"] for row in sorted(results, key=lambda row: row["val_loss"])] == [True] + [False] * 23
 
 
-def test_each_mapper_is_an_mlflow_run_with_its_curves(run):
+def test_each_mapper_is_an_mlflow_run_with_its_curves_and_cell(run, tmp_path):
     client, runs = mlflow_runs(run)
     mappers = [each for each in runs if each.data.params["purpose"] != "network"]
     assert sorted(each.data.metrics["test_loss"] for each in mappers) == pytest.approx(
@@ -107,6 +108,9 @@ def test_each_mapper_is_an_mlflow_run_with_its_curves(run):
     searched = next(each for each in mappers if each.data.params["method"] == "darts")
     assert len(client.get_metric_history(searched.info.run_id, "epoch_val_loss")) == int(searched.data.params["epochs"])
     assert "epoch_search_val_loss" in searched.data.metrics
+    picture = client.download_artifacts(searched.info.run_id, "cell.svg", str(tmp_path))
+    labels = [text.text for text in ElementTree.parse(picture).findall("{*}text")]
+    assert labels[1:5] == [word.split(":")[1].replace("_", " ") for word in searched.data.params["cell"].split()]
     assert [path.name for path in run.parent.iterdir()] == [run.name]
 
 
@@ -114,13 +118,17 @@ def test_a_bundle_scores_its_samples_as_the_run_reported(run):
     with (run / "samples.csv").open() as file:
         labels = list(csv.DictReader(file))
     assert sorted(row["file"] for row in labels) == sorted(path.name for path in (run / "samples").iterdir())
-    explanations = cemap.load(run / "bundles" / "commercial-c6").explain_batch(run / "samples" / r["file"] for r in labels)
+    explanations = cemap.load(run / "bundles" / "commercial-c6").explain_batch(
+        run / "samples" / r["file"] for r in labels
+    )
     results = [row for row in rows(run, "results.parquet") if row["purpose"] == "bundle" and row["selected"]]
-    reported = {row["concept"]: row["test_accuracy"] for row in results if row["main_class"] == "Commercial"}
+    reported = {row["concept"]: row["test_loss"] for row in results if row["main_class"] == "Commercial"}
     assert len(reported) == 16
-    for index, (concept, accuracy) in enumerate(reported.items()):
-        said = [explanation.observations[index].probability > 0.5 for explanation in explanations]
-        assert np.mean(np.array(said) == [row[concept] == "1" for row in labels]) == pytest.approx(accuracy)
+    for index, (concept, loss) in enumerate(reported.items()):
+        p = np.array([explanation.observations[index].probability for explanation in explanations])
+        assert -np.log(np.where([row[concept] == "1" for row in labels], p, 1 - p)).mean() == pytest.approx(
+            loss, abs=1e-3
+        )
 
 
 def test_a_second_run_does_nothing(run, tmp_path):
@@ -131,7 +139,7 @@ def test_a_second_run_does_nothing(run, tmp_path):
 
 def test_a_changed_setting_redoes_only_what_depends_on_it(run, tmp_path):
     assert rerun(run, tmp_path, STUDY + "[bundle]\nmin_belief = 0.9")[1] == {"Bundle and check": 2}
-    assert rerun(run, tmp_path, STUDY.replace("epochs = 3", "epochs = 4"))[1] == {"Search for mappers": 14}
+    assert rerun(run, tmp_path, STUDY.replace("epochs = 3", "epochs = 4"))[1] == {"Search for mappers": 10}
     copy, work = rerun(run, tmp_path, STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
     assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and check"]
     assert [path.name for path in (copy / "bundles").iterdir()] == ["commercial-c6"]
@@ -144,7 +152,7 @@ def test_a_damaged_stage_is_made_again_with_the_same_results(run, tmp_path):
     (copy / "mlflow.db").unlink()
     steps = Steps()
     run_study(DATA / "tiny.toml", str(copy), steps)
-    assert steps.totals == {"Search for mappers": 14}
+    assert steps.totals == {"Search for mappers": 10}
     assert rows(copy, "results.parquet") == [pytest.approx(row, abs=1e-4) for row in rows(run, "results.parquet")]
     assert len(mlflow_runs(copy)[1]) == len(mlflow_runs(run)[1])
 
@@ -154,8 +162,8 @@ def test_the_command_ends_with_explanations_and_the_report_is_self_contained(run
     assert "samples/c6-test-" in capsys.readouterr().out
     assert main(["report", str(run)]) == 0
     page = (run / "report.html").read_text()
-    assert page.count("<img") == page.count('src="data:image/png') > 0
-    assert "DARTS-CM, order 2, 4 cells" in page
+    assert page.count("<img") == page.count('src="data:image/') > page.count("data:image/svg") > 0
+    assert "DARTS-CM order 2, 4 cells" in page
 
 
 def test_a_run_leaves_a_busy_or_foreign_folder_alone(run, tmp_path):
