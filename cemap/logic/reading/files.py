@@ -39,7 +39,7 @@ def open_document(content: bytes) -> Document:
 def _open_xml(content: bytes) -> Document:
     found = outline(content)
     if found.root == RDF + "RDF":
-        return rdf_axioms.document(triples.from_rdf_xml(content, found.abbreviated))
+        return rdf_axioms.document(triples.from_rdf_xml(content, found.unusual))
     if found.root == OWL + "Ontology" and not found.uses_rdf:
         return horned.from_owl_xml(content, found.depth)
     if found.root.startswith((OWL, RDF, RDFS)):

@@ -3,7 +3,6 @@
 import re
 from functools import partial
 from typing import Any
-from xml.etree import ElementTree
 
 from cemap.logic import datatypes, limits
 from cemap.logic.names import PREFIXES, local_name
@@ -15,7 +14,7 @@ from cemap.logic.reading.document import (
     Unreadable,
     checked_count,
 )
-from cemap.logic.reading.preparing import prepared
+from cemap.logic.reading.preparing import prepared, prepared_xml
 from cemap.logic.syntax import (
     ANONYMOUS,
     ANY_VALUE,
@@ -71,8 +70,7 @@ _QUANTIFIERS = {
 def from_owl_xml(content: bytes, xml_depth: int) -> Document:
     if xml_depth > limits.NESTING + 5:
         raise Unreadable(TOO_DEEP)
-    text = ElementTree.canonicalize(content)  # horned knows neither entities nor other encodings than UTF-8
-    return _document(text, "owx", "OWL/XML", None)
+    return _document(prepared_xml(content), "owx", "OWL/XML", None)
 
 
 def from_text(text: str, syntax: str) -> Document:
@@ -193,7 +191,9 @@ class _Copier:
                 return Property(_iri(item.first.first), inverse=True)
             case "SimpleLiteral" | "LanguageLiteral" | "DatatypeLiteral":
                 datatype = _iri(item.datatype_iri) if full_name == "DatatypeLiteral" else None
-                return datatypes.literal(item.literal, datatype, getattr(item, "lang", None))
+                # horned keeps the f of Manchester's 1.5f
+                text = re.sub(r"(?<=[0-9])[fF]$", "", item.literal) if datatype == XSD + "float" else item.literal
+                return datatypes.literal(text, datatype, getattr(item, "lang", None))
             case "DatatypeRestriction":
                 return Facets(self(item.first), tuple((_facet(bound.f), self(bound.l)) for bound in item.second))
         name = re.sub("^Object|^Data", "", full_name)

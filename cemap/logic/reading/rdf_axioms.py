@@ -80,7 +80,7 @@ def document(triples: Sequence[Triple]) -> Document:
 
 def _content(triples: Sequence[Triple], graph: Graph, declared: Declarations) -> Content:
     graph.data_properties = declared.data | (frozenset(_used_with_data(triples, graph)) - declared.objects)
-    annotations = (declared.annotations | _ANNOTATIONS) - declared.objects - declared.data
+    annotations = _annotation_properties(triples, declared)
     properties = declared.objects | declared.data | (frozenset(_used_as_properties(triples)) - annotations)
     content = Content()
     for triple in triples:
@@ -105,6 +105,19 @@ def _content(triples: Sequence[Triple], graph: Graph, declared: Declarations) ->
         except Malformed:
             content.axioms.append(Axiom("Unread", text=_describe(graph, orphan)))
     return content
+
+
+def _annotation_properties(triples: Sequence[Triple], declared: Declarations) -> frozenset[str]:
+    """An undeclared property under an annotation property, as `skos:prefLabel` is under `rdfs:label`, is one too."""
+    logical = declared.objects | declared.data
+    under: dict[Node, list[str]] = {}
+    for subject, predicate, node in triples:
+        if predicate == RDFS + "subPropertyOf" and subject not in logical:
+            under.setdefault(node, []).append(subject)
+    found = list((declared.annotations | _ANNOTATIONS) - logical)
+    for iri in found:
+        found += under.pop(iri, ())
+    return frozenset(found)
 
 
 def _used_with_data(triples: Sequence[Triple], graph: Graph) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Gets RDF triples out of a file: from RDF/XML with owlready2, from Turtle and N-Triples with rdflib.
+"""Gets RDF triples out of a file: from ordinary RDF/XML with owlready2, and from the rest with rdflib.
 
 Only owlready2's parser is used. Its loader downloads imports, and its class objects hide general axioms.
 """
@@ -7,12 +7,11 @@ import io
 import logging
 import re
 import warnings
-from decimal import Decimal
 from typing import Any
 
 from cemap.logic import datatypes
 from cemap.logic.reading.document import DEFAULT_BASE, TOO_DEEP, Unreadable
-from cemap.logic.syntax import XSD, Literal
+from cemap.logic.syntax import Literal
 
 Node = str | Literal  # an IRI, a blank node's "_:name", or a value
 Triple = tuple[str, str, Node]
@@ -20,12 +19,12 @@ Triple = tuple[str, str, Node]
 _SILENT = logging.NullHandler()
 
 
-def from_rdf_xml(content: bytes, abbreviated: bool) -> list[Triple]:
+def from_rdf_xml(content: bytes, unusual: bool) -> list[Triple]:
     from owlready2.base import OwlReadyOntologyParsingError
     from owlready2.rdfxml_2_ntriples import parse
 
-    if abbreviated:  # owlready2 skips these forms without a word, so they are spelled out for it first
-        content = _graph(content, "xml", "RDF/XML").serialize(format="xml", encoding="utf-8")
+    if unusual:  # without a word, owlready2 skips the rarer short forms and rounds decimals
+        return _triples(_graph(content, "xml", "RDF/XML"))
     triples: list[Triple] = []
 
     def on_object(subject: str, predicate: str, node: str) -> None:
@@ -34,7 +33,7 @@ def from_rdf_xml(content: bytes, abbreviated: bool) -> list[Triple]:
     def on_data(subject: str, predicate: str, value: str | float, kind: str) -> None:
         text = str(value)
         if isinstance(value, float):
-            text = f"{Decimal(text):f}" if kind == XSD + "decimal" else text.replace("inf", "INF").replace("nan", "NaN")
+            text = text.replace("inf", "INF").replace("nan", "NaN")
         language = kind[1:] if kind.startswith("@") else None
         triples.append((subject, predicate, datatypes.literal(text, kind if language is None else None, language)))
 
@@ -49,6 +48,10 @@ def from_rdf_xml(content: bytes, abbreviated: bool) -> list[Triple]:
 
 
 def from_turtle(text: str) -> list[Triple]:
+    return _triples(_graph(text, "turtle", "Turtle"))
+
+
+def _triples(graph: Any) -> list[Triple]:
     from rdflib import BNode
     from rdflib import Literal as RdfLiteral
 
@@ -60,7 +63,7 @@ def from_turtle(text: str) -> list[Triple]:
             return datatypes.literal(str(node), node.datatype and str(node.datatype), node.language)
         return resource(node)
 
-    return [(resource(s), resource(p), value(o)) for s, p, o in _graph(text, "turtle", "Turtle")]
+    return [(resource(s), resource(p), value(o)) for s, p, o in graph]
 
 
 def _graph(data: str | bytes, format: str, syntax: str) -> Any:

@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 from cemap.logic import limits
 from cemap.logic.reading.document import Unreadable
-from cemap.logic.syntax import RDF
+from cemap.logic.syntax import RDF, XSD
 
 _XML = "http://www.w3.org/XML/1998/namespace"
 _PLAIN_ATTRIBUTES = {_XML + "lang", *(RDF + name for name in ("about", "ID", "nodeID", "resource", "datatype"))}
@@ -18,12 +18,12 @@ class Outline:
     root: str = ""
     depth: int = 0
     uses_rdf: bool = False
-    abbreviated: bool = False  # uses RDF/XML's rarer short forms, such as a property written as an attribute
+    unusual: bool = False  # has a decimal, an inherited language, or a rare short form such as a property attribute
     entities: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1))
 
 
 def outline(content: bytes) -> Outline:
-    found, level = Outline(), 0
+    found, level, inherits_language = Outline(), 0, False
 
     def doctype(_name: str, system: str | None, *_: object) -> None:
         if system:
@@ -49,18 +49,20 @@ def outline(content: bytes) -> Outline:
             raise Unreadable("its XML entities expand past the limit on file size. Use them only to shorten IRIs.")
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal level
+        nonlocal level, inherits_language
         level += 1
         if level > limits.XML_DEPTH:
             raise Unreadable(f"its XML is nested more than {limits.XML_DEPTH:,} levels deep. Save it as Turtle.")
         found.root, found.depth = found.root or tag, max(found.depth, level)
         found.uses_rdf |= RDF + "about" in attributes
         if level > 1 and not attributes.keys() <= _PLAIN_ATTRIBUTES:
-            found.abbreviated |= attributes != {RDF + "parseType": "Collection"}
+            found.unusual |= attributes != {RDF + "parseType": "Collection"}
+        found.unusual |= inherits_language or attributes.get(RDF + "datatype") == XSD + "decimal"
+        inherits_language = _XML + "lang" in attributes
 
     def end(_tag: str) -> None:
-        nonlocal level
-        level -= 1
+        nonlocal level, inherits_language
+        level, inherits_language = level - 1, False
 
     parser = expat.ParserCreate(namespace_separator="")
     parser.StartDoctypeDeclHandler, parser.EndDoctypeDeclHandler = doctype, doctype_ends
