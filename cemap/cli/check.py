@@ -74,4 +74,6 @@ def _lines(findings: dict[str, Any], gaps: list[str]) -> Iterator[str]:
             if hermit["agrees"]
             else f"\nHermiT differs. {found}"
         )
+        if not hermit["agrees"] and not findings["complete"]:
+            yield "  It also draws on the axioms listed above, which cemap does not use in full."
         yield from (f"  not given to HermiT: {axiom}" for axiom in hermit["left_out"])

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from cemap.logic import Reasoner
 
 _MOST_JUSTIFICATIONS = 100
+_AT_STAKE = {
+    **dict.fromkeys(("entailed", "refuted"), "the proof is valid, but a contradiction may have gone unnoticed"),
+    "inconsistent": "the verdict is certain, but there may be other reasons for it",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,10 +98,11 @@ def _lines(reasoner: "Reasoner", target: str, result: dict[str, Any], searched: 
     def flagged(observation: dict[str, Any]) -> str:
         return f"{'holds' if observation['holds'] else 'fails'}: {observation['concept']}"
 
+    grounds = "the observations" if result["complete"] else "the observations and the axioms that cemap can use"
     meanings = {
         "entailed": said(target),
         "refuted": said(target, False),
-        "undetermined": f"the observations do not settle whether {said(target)}",
+        "undetermined": f"{grounds} do not settle whether {said(target)}",
         "inconsistent": "the observations cannot all be true",
         "unknown": "the question is past the limit on effort; try fewer observations or smaller cardinalities",
     }
@@ -119,5 +124,5 @@ def _lines(reasoner: "Reasoner", target: str, result: dict[str, Any], searched: 
     elif result["verdict"] == "undetermined":
         yield "\nNo other observations were found from which it would follow."
     if not result["complete"]:
-        yield "\nThe reasoning is not complete: a proof is valid, but one may have been missed."
+        yield f"\nThe reasoning is not complete: {_AT_STAKE.get(result['verdict'], 'a proof may have been missed')}."
         yield from gap_lines(reasoner) or ["The question names an individual, or counts over a transitive property."]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from cemap.logic import words
+from cemap.logic.gathering import Alike, Apart, Point, Unlike, gathered
 from cemap.logic.inclusions import property_inclusions
 from cemap.logic.ontology import Ontology
 from cemap.logic.phrases import Phrases
@@ -118,19 +119,35 @@ class _Teller:
         return not others and rule.sup == any_of(tuple(map(negation, step.premises)))
 
     def spelled_out(self, step: Step, last: bool) -> list[list[str]]:
-        clauses = list(dict.fromkeys(self.rule(rule, step) for rule in step.rules))
-        if step.results == (NOTHING,) and step.premises:
+        clauses = list(dict.fromkeys(self.point(point, step) for point in gathered(step.rules, self.phrases.noun)))
+        contradicts, long = step.results == (NOTHING,), len(step.rules) > _CLAUSES_PER_SENTENCE
+        if contradicts and step.premises and self.sentences and not long:
             clauses[0] = f"but {clauses[0]}"
         per_sentence = 1 if any("," in clause for clause in clauses) else _CLAUSES_PER_SENTENCE
         sentences = [clauses[start : start + per_sentence] for start in range(0, len(clauses), per_sentence)]
-        if last and step.results != (self.goal,) and len(clauses) > 1:
+        if last and ((step.results != (self.goal,) and len(clauses) > 1) or (contradicts and long)):
             sentences.append(["that is a contradiction"])
+        elif last and long and step.rules[-1].sup != self.goal:
+            sentences.append([f"so {self.it(step.results)}"])
         if not last and not _restates(step):
             if len(clauses) == 1:
                 sentences[-1][-1] += f", so {self.it(step.results)}"
             else:
                 sentences.append([f"so {self.it(step.results)}"])
         return sentences
+
+    def point(self, point: Point, step: Step) -> str:
+        def nouns(kinds: Sequence[Concept]) -> list[str]:
+            return [self.phrases.noun(kind) or "" for kind in kinds]
+
+        match point:
+            case Alike(kinds, sup):
+                return f"every {listed(nouns(kinds))} {self.phrases.predicate(sup)}"
+            case Apart(kinds):
+                return f"nothing is more than one of these: {listed([*map(with_article, nouns(kinds))], 'or')}"
+            case Unlike(kind, others):
+                return f"{self.subject(kind, negative=True)} {self.phrases.predicate(any_of(others))}"
+        return self.rule(point, step)
 
     def rule(self, rule: Rule, step: Step) -> str:
         if rule.sub == rule.sup == THING:

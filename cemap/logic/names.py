@@ -111,7 +111,8 @@ class Names:
         known = {text.lower(): entities for (other, text), entities in self._by_name.items() if other is kind}
         close = difflib.get_close_matches(local_name(name.strip("<>'")).lower(), known, n=3)
         if close:
-            choices = (f"{self.short(entity)} (<{entity.iri}>)" for text in close for entity in known[text])
+            spellings = ((self.short(entity), f"<{entity.iri}>") for text in close for entity in known[text])
+            choices = (short if short == full else f"{short} ({full})" for short, full in spellings)
             return f"Did you mean {' or '.join(choices)}?"
         listed = [self.short(entities[0]) for entities in known.values() if entities[0] not in (THING, NOTHING)]
         if not listed:

@@ -172,7 +172,7 @@ class Reasoner:
             if reason := unsupported([concept]):
                 raise CemapError(
                     f"Cannot reason about '{self.ontology.show(concept)}': it has {reason}, which is outside the "
-                    "supported logic. Give the idea a named class in the ontology, and use that."
+                    "supported logic. Ask without it, using named classes, named properties and exact values."
                 )
             literal = self._tableau.encoding.literal(concept)
         return literal

@@ -104,7 +104,8 @@ class _Planner:
             return self.tableau.core([*known, denial], selectors)
 
         premises = [self.known[literal] for literal in shrink(newest_first, test, test(newest_first) or ())]
-        rules = _outwards(premises, rules) if len(rules) > 1 else rules
+        if len(rules) > 1:  # what things are, then what that keeps apart, and last the rule that gives the result
+            rules = sorted(_outwards(premises, rules), key=lambda rule: (rule.sup in results, _excludes(rule)))
         mentioned = [part for rule in rules for side in (rule.sub, rule.sup) for part in statements(side)]
         places = {abs(self.literal(part)): place for place, part in reversed(list(enumerate(mentioned)))}
         premises.sort(key=lambda fact: places.get(abs(self.literal(fact)), -1))

@@ -17,7 +17,12 @@ _ADJECTIVE = re.compile(
     r"even|odd|prime|red|green|blue|yellow|black|white|brown|gr[ae]y|purple|large|small|big|tall|short|long|high|low"
     r"|wide|narrow|heavy|hot|cold|warm|mild|spicy|sweet|wet|dry|old|young|new|fast|slow|safe|unsafe|open|empty|full"
     r"|round|straight|curvy|healthy|sick|normal|abnormal|benign|malignant|good|bad|valid|invalid|legal|illegal|alive"
+    r"|medium|thin|thick|soft|hard|raw|fresh|frozen|crispy"
     r"|dead|positive|negative|active|toxic|(un)?stable|\w+(ous|ful|less|ible|[ct]ial|strial|ical|ontal|ular|[^eh]{2}ed)|closed|curved"
+)
+_ALWAYS_CAPITAL = re.compile(
+    r"African|American|Asian|Australian|British|Canadian|Chinese|Dutch|English|European|French|German|Greek|Indian"
+    r"|Irish|Italian|Japanese|Korean|Mexican|Portuguese|Roman|Russian|Spanish|Swiss|Thai|Turkish"
 )
 _IRREGULAR_PLURALS = {"person": "people", "child": "children", "foot": "feet", "tooth": "teeth", "leaf": "leaves"}
 _PLURAL_VERBS = {"is": "are", "has": "have", "does": "do", "goes": "go"}
@@ -33,7 +38,9 @@ def _words(iri: str, label: str | None, proper: bool) -> str:
     if label and " " in label and not label.istitle():
         return label
     parts = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_", " ", label or local_name(iri)).split()
-    return " ".join(part.lower() if part[1:].islower() and not proper else part for part in parts) or iri
+    if not proper:
+        parts = [part.lower() if part[1:].islower() and not _ALWAYS_CAPITAL.fullmatch(part) else part for part in parts]
+    return re.sub(r"\bnon ", "non-", " ".join(parts)) or iri
 
 
 def relation(property: Property, names: Names) -> tuple[str, str]:
@@ -51,14 +58,21 @@ def relation(property: Property, names: Names) -> tuple[str, str]:
         return "has", rest or ("value" if property.is_data else "")
     if property.is_data:
         return "has", f"'{text}' value" if first == "is" or ends_open else text
+    if (role := re.fullmatch(r"is (.+) of", text)) and role[1] != "part" and _is_role(role[1], names):
+        return f"is {with_article(role[1])} of", ""
     if first in _MODALS or first == "is" or re.search(r"\w[^su]s$", first):
         return text, ""
     return (f"is {text}", "") if ends_open else ("has", text)
 
 
+def _is_role(text: str, names: Names) -> bool:
+    """`isToppingOf` holds a noun if there is a `hasTopping`. `isMadeOf` does not."""
+    return bool(names.matches(Property, "has" + text.title().replace(" ", "")))
+
+
 @lru_cache(4_096)
 def is_adjective(text: str) -> bool:
-    return bool(_ADJECTIVE.fullmatch(text.removeprefix("non ").removeprefix("very ")))
+    return bool(_ADJECTIVE.fullmatch(re.sub(r"^(non[ -])?(very )?", "", text)))
 
 
 def is_predicate(text: str) -> bool:

@@ -166,9 +166,32 @@ def test_hermit_sees_what_follows_from_the_axioms_left_out(cemap, tmp_path):
     text = "Ontology:\nObjectProperty: r InverseOf: s\nClass: Café SubClassOf: r some (s only (not Café))\n"
     path.write_text(text, encoding="utf-8")
     status, out, _ = cemap("check", path, "--hermit")
-    assert (status, out.splitlines()[-1]) == (1, "HermiT differs. It finds these unsatisfiable: Café.")
+    assert (status, out.splitlines()[-2]) == (1, "HermiT differs. It finds these unsatisfiable: Café.")
+    assert "draws on the axioms listed above" in out.splitlines()[-1]
     path.write_text(text + "Individual: i Types: Café", encoding="utf-8")
     assert "HermiT finds the ontology inconsistent" in cemap("check", path, "--hermit")[2]
+
+
+def test_an_incomplete_answer_says_what_is_at_stake(cemap):
+    out = cemap("reason", PIZZAS, "--target", "RichPizza", "--holds", "Pizza and calories value 900")[1]
+    assert out.startswith("undetermined: the observations and the axioms that cemap can use do not settle")
+    assert "a proof may have been missed" in out
+    assert "the proof is valid" in cemap("reason", PIZZAS, "--target", "Pizza", "--holds", "Margherita")[1]
+
+
+def test_a_question_outside_the_logic_is_told_what_to_use_instead(cemap):
+    status, _, err = cemap("reason", PIZZAS, "--target", "calories some integer[>= 400]")
+    assert status == 2
+    assert "exact values" in err
+
+
+def test_a_suggestion_gives_each_iri_once(cemap, tmp_path):
+    path = tmp_path / "twins.owl"
+    path.write_text("Ontology:\nClass: <http://example.org/a#Cat>\nClass: <http://example.org/b#Cat>\n")
+    assert (
+        "Did you mean <http://example.org/a#Cat> or <http://example.org/b#Cat>?"
+        in (cemap("reason", path, "--target", "Cats")[2])
+    )
 
 
 def test_hermit_without_java(cemap, monkeypatch, tmp_path):

@@ -55,7 +55,7 @@ def features(text):
         (
             "Car Truck",
             "Cafe",
-            "It cannot be true that it has a car and a truck. But nothing that has a car has a truck.",
+            "It cannot be true that it has a car and a truck. Nothing that has a car has a truck.",
         ),
     ],
 )
@@ -80,6 +80,51 @@ def test_only_the_branch_that_applied_is_named_even_inside_a_restriction(manches
     assert ask(ontology, "eats some Cod", "Hunter")[1].text == (
         "Hunter, because it eats a cod. Every cod is a fish, so it eats a fish. That makes it a hunter."
     )
+
+
+SALAD = """
+ObjectProperty: has
+Class: Leek SubClassOf: Vegetable DisjointWith: Onion
+Class: Onion SubClassOf: Vegetable
+Class: Ham SubClassOf: Meat
+DisjointClasses: Vegetable, Meat, Cheese, Fish
+"""
+FOUR_KINDS = "has some Leek; has some Onion; has some Ham; has some Cheese"
+
+
+def test_a_long_step_gathers_its_rules_and_ends_with_its_result(manchester):
+    ontology = manchester(SALAD)
+    argument = (
+        "Every ham is a meat. Every leek and onion is a vegetable. "
+        "No leek is an onion. Nothing is more than one of these: a cheese, a meat or a vegetable."
+    )
+    assert ask(ontology, FOUR_KINDS, "has min 4")[1].text.endswith(f"{argument} So it has at least four things.")
+    assert ask(ontology, f"{FOUR_KINDS}; has max 3", "Ham")[1].text.endswith(f"{argument} That is a contradiction.")
+
+
+def test_kinds_are_not_said_to_exclude_each_other_when_only_one_excludes_the_rest(manchester):
+    ontology = manchester("ObjectProperty: has Class: Leek DisjointWith: Meat, Fish")
+    assert ask(ontology, "has only Leek", "has some (Meat or Fish)")[1].text.endswith("No leek is a meat or a fish.")
+
+
+@pytest.mark.parametrize(
+    ("observed", "said"),
+    [
+        ("RealItalianPizza", "is a real Italian pizza"),
+        ("NonVegetarianPizza", "is a non-vegetarian pizza"),
+        ("NonToxic", "is non-toxic"),
+        ("hasSpiciness some Medium", "has a medium spiciness"),
+        ("-isToppingOf some Pizza", "is a topping of no pizza"),
+        ("isMadeOf some Pizza", "is made of a pizza"),
+        ("isPartOf some Pizza", "is part of a pizza"),
+    ],
+)
+def test_names_as_the_pizza_tutorial_writes_them(manchester, observed, said):
+    classes = ("Pizza", "RealItalianPizza", "NonVegetarianPizza", "NonToxic", "Medium")
+    properties = ("hasSpiciness", "hasTopping", "isToppingOf", "isMadeOf", "hasPart", "isPartOf")
+    frames = [*(f"Class: {name}" for name in classes), *(f"ObjectProperty: {name}" for name in properties)]
+    ontology = manchester(" ".join(frames))
+    assert phrase(ontology, *observe(ontology, observed)) == said
 
 
 def test_one_branch_is_picked_out_of_very_many(manchester):
