@@ -106,3 +106,14 @@ def test_a_huge_cardinality_is_refused_without_a_backtrace(read, capfd, text):
     with pytest.raises(CemapError, match="cardinality above the limit"):
         read(text)
     assert not capfd.readouterr().err
+
+
+def test_owl_xml_with_something_else_in_a_literals_place_is_refused(tmp_path):
+    path = tmp_path / "edited.owl"
+    path.write_text(
+        '<Ontology xmlns="http://www.w3.org/2002/07/owl#" ontologyIRI="http://cemap.example/o"><SubClassOf>'
+        '<Class IRI="#A"/><DataHasValue><DataProperty IRI="#d"/><literal>1</literal></DataHasValue>'
+        "</SubClassOf></Ontology>"
+    )
+    with pytest.raises(CemapError, match="DataHasValue element does not end in a Literal"):
+        read_ontology(path)

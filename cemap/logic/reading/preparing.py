@@ -4,6 +4,7 @@ In functional and Manchester text every line keeps its number, so that errors ca
 """
 
 import re
+from itertools import dropwhile
 from xml.etree import ElementTree
 
 from cemap.logic import limits
@@ -24,6 +25,14 @@ _SHORTHAND = re.compile(
 )
 _FRAME = re.compile(r"(?i:Class|Property|Individual|Datatype):\s+(\w+)")
 _COUNT = re.compile(r"(?:Cardinality\s*\(\s*|(?<![\w:.-])(?i:min|max|exactly)\s+)0*([0-9]{1,20})")
+_ENDINGS = {  # an OWL/XML element: how many operands come first, and what all the rest must be
+    "DataHasValue": (1, "Literal"),
+    "DataOneOf": (0, "Literal"),
+    "FacetRestriction": (0, "Literal"),
+    "DatatypeRestriction": (1, "FacetRestriction"),
+    "DataPropertyAssertion": (2, "Literal"),
+    "NegativeDataPropertyAssertion": (2, "Literal"),
+}
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
 
@@ -41,8 +50,25 @@ def prepared_xml(content: bytes) -> str:
             del element.attrib["datatypeIRI"]  # here the language is an attribute, so an @ is part of the text
         elif count := re.match(r"0*([0-9]{1,20})", element.get("cardinality", "")):
             checked_count(int(count[1]))
+    for element in root.iter():
+        _require_literals(element)
     root.set("xmlns", OWL)
     return ElementTree.tostring(root, encoding="unicode", short_empty_elements=False)  # horned misreads <Literal/>
+
+
+def _require_literals(element: ElementTree.Element) -> None:
+    """Given anything else where a literal belongs, horned reads on for ever, until memory runs out."""
+    if element.tag not in _ENDINGS:
+        return
+    others, expected = _ENDINGS[element.tag]
+    tags = [child.tag for child in element]
+    if element.tag.endswith("Assertion"):
+        tags = list(dropwhile("Annotation".__eq__, tags))
+    if set(tags[others:]) != {expected}:
+        raise Unreadable(
+            f"it is not valid OWL/XML: a {element.tag} element does not end in a {expected}. "
+            "Correct it, or save the file again"
+        )
 
 
 def _in_full(iri: str, base: str) -> str:
