@@ -8,6 +8,10 @@ from typing import Any
 from cemap.errors import CemapError
 
 
+class NewerFormatError(CemapError):
+    """Not damage: what raised it must be left as it is."""
+
+
 def write_manifest(path: Path, name: str, version: int, content: Mapping[str, Any]) -> None:
     path.write_text(json.dumps({"format": name, "version": version, **content}, indent=2) + "\n", encoding="utf-8")
 
@@ -28,6 +32,6 @@ def require_known_version(path: Path, found: object, newest: int) -> None:
     if type(found) is not int or found < 1:
         raise CemapError(f"{path}: version must be a whole number such as {newest}, not {found!r}.")
     if found > newest:
-        raise CemapError(
+        raise NewerFormatError(
             f"{path} has format version {found}, from a newer cemap; this one reads up to {newest}. Upgrade cemap."
         )

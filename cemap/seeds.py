@@ -4,5 +4,6 @@ import hashlib
 
 
 def derive_seed(*names: str | int) -> int:
-    digest = hashlib.sha256(repr(names).encode()).digest()
+    plain = tuple(str(name) if isinstance(name, str) else int(name) for name in names)  # NumPy 2 prints its own
+    digest = hashlib.sha256(repr(plain).encode()).digest()
     return int.from_bytes(digest[:8]) >> 1

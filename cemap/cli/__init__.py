@@ -33,3 +33,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a full disk, or a folder that may not be written
+        print(f"cemap: {error}", file=sys.stderr)
+        return 2

@@ -23,8 +23,15 @@ def run(arguments: argparse.Namespace) -> None:
     from cemap.pipeline.folder import read_run
     from cemap.pipeline.run import run_study
 
-    run_study(arguments.study, arguments.out, Bars())
     folder = Path(arguments.out).expanduser()
+    if "working_dir_files" in folder.absolute().parts:
+        folder = folder.absolute()
+        print(
+            f"Warning: {folder} is inside Ray's temporary copy of --working-dir, which Ray may delete. "
+            "To keep the results, give --out as an absolute path.",
+            file=sys.stderr,
+        )
+    run_study(arguments.study, arguments.out, Bars())
     bundles = read_run(folder)["bundles"]
     print()
     for bundle in bundles:
@@ -45,7 +52,7 @@ def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:
     from cemap.pipeline.samples import explain_samples
     from cemap.pipeline.tracking import tracking_uri
 
-    examples = explain_samples(folder, bundle["name"], bundle["test"])
+    examples = explain_samples(folder, bundle["name"], bundle["complexity"])
     shown = [e for holds in (True, False) for e in [e for e in examples if e.explanation.output.holds == holds][:SHOWN]]
     for example in shown:
         print()

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ from cemap.explain.manifest import (
     damaged,
     open_manifest,
 )
-from cemap.formats import read_manifest
+from cemap.formats import NewerFormatError, read_manifest
 from cemap.logic import Ontology, read_ontology, write_ontology
 from cemap.mapping.mapper import Mapper, MapperCard, MapperModule
 from cemap.mapping.operations import Graph
@@ -62,8 +63,7 @@ def read_bundle(folder: Path) -> Bundle:
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
-    """Replaces an earlier bundle, once the new one is whole. Refuses a folder that holds anything else."""
-    _require_replaceable(folder)
+    """Replaces an earlier bundle once the new one is whole. Files that were not part of it stay."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".saving-") as scratch:
         draft = Path(scratch) / "bundle"
@@ -81,8 +81,22 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
             origin=dict(bundle.origin),
             files=dict(checksums(draft)),
         ).write(draft)
-        shutil.rmtree(folder / ONTOLOGY, ignore_errors=True)
+        remove_files(folder)
         shutil.copytree(draft, folder, copy_function=shutil.move, dirs_exist_ok=True)
+
+
+def remove_files(folder: Path) -> None:
+    """Removes a bundle's manifest and the files that it lists, and nothing else."""
+    try:
+        names = [*open_manifest(folder).files, MANIFEST]
+    except NewerFormatError:
+        raise
+    except CemapError:  # no bundle, or one whose list cannot be trusted
+        return
+    for name in names:
+        (folder / name).unlink()
+    with suppress(OSError):
+        (folder / ONTOLOGY).rmdir()
 
 
 def describe_network(network: MainNetwork) -> NetworkCard:
@@ -116,7 +130,7 @@ def read_mappers(path: Path, cards: Sequence[MapperCard]) -> tuple[Mapper, ...]:
     return tuple(Mapper(card, module) for card, module in zip(cards, modules, strict=True))
 
 
-def _require_replaceable(folder: Path) -> None:
+def require_replaceable(folder: Path) -> None:
     if (folder / MANIFEST).is_file():
         read_manifest(folder / MANIFEST, FORMAT, VERSION)
     elif folder.is_file() or (folder.exists() and any(folder.iterdir())):

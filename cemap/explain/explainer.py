@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cemap.errors import CemapError
-from cemap.explain.bundle import Bundle, read_bundle, write_bundle
+from cemap.explain.bundle import Bundle, read_bundle, require_replaceable, write_bundle
 from cemap.explain.explanation import Explanation
 from cemap.explain.images import to_pixels
 from cemap.explain.justifier import Justifier
@@ -18,7 +18,7 @@ from cemap.networks.main_network import BATCH_SIZE
 
 
 class Explainer:
-    """Explains the outputs of one network. Get one from `cemap.load`."""
+    """Explains the outputs of one network. Get one from `cemap.load`; the constructor is internal."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
@@ -29,7 +29,7 @@ class Explainer:
         return self.explain_batch([x])[0]
 
     def explain_batch(self, xs: Iterable[Any]) -> list[Explanation]:
-        if isinstance(xs, str | bytes | PathLike) or getattr(xs, "ndim", 4) < 4:
+        if isinstance(xs, str | bytes) or not isinstance(xs, Iterable) or getattr(xs, "ndim", 4) < 4:
             raise CemapError(
                 "explain_batch takes a list of images or an array of four dimensions. For one, use explain."
             )
@@ -43,12 +43,17 @@ class Explainer:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a bundle to a new or empty folder, or over an earlier bundle."""
-        write_bundle(self._bundle, Path(path))
+        folder = Path(path).expanduser()
+        try:
+            require_replaceable(folder)
+            write_bundle(self._bundle, folder)
+        except OSError as error:
+            raise CemapError(f"Cannot save to {folder}: {error}") from None
 
 
 def load(path: str | PathLike[str]) -> Explainer:
     """Opens a bundle. No code from it is run."""
-    return Explainer(read_bundle(Path(path)))
+    return Explainer(read_bundle(Path(path).expanduser()))
 
 
 def justifier_for(bundle: Bundle) -> Justifier:

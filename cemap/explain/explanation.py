@@ -42,8 +42,10 @@ class Conflict:
     axioms: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
+    """Comes from `Explainer.explain`; the constructor is internal."""
+
     output: Output
     verdict: Verdict
     complete: bool

@@ -1,6 +1,9 @@
 """Turning an image, however it is given, into the pixels that a main network was trained on."""
 
 import io
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,7 +28,8 @@ def to_pixels(image: Any, size: int) -> np.ndarray:
         return _from_file(Path(image), size)
     if isinstance(image, bytes):
         return _from_bytes(image, size)
-    return _fitted(image if isinstance(image, Image.Image) else _from_array(image), size)
+    with _decoding():
+        return _fitted(image if isinstance(image, Image.Image) else _from_array(image), size)
 
 
 def _from_file(path: Path, size: int) -> np.ndarray:
@@ -41,19 +45,28 @@ def _from_file(path: Path, size: int) -> np.ndarray:
 def _from_bytes(content: bytes, size: int) -> np.ndarray:
     if len(content) > MAX_BYTES:
         raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    try:
+    with _decoding():
         return _fitted(Image.open(io.BytesIO(content), formats=FORMATS), size)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Pillow decodes lazily, and damage comes out as many kinds of error."""
+    try:
+        yield
     except UnidentifiedImageError:
         raise CemapError(f"This is not an image in one of these formats: {', '.join(FORMATS)}.") from None
     except Image.DecompressionBombError:
         raise TooLargeError(f"The image has more than the limit of {MAX_PIXELS:,} pixels.") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error) as error:
         raise CemapError(f"The image is damaged: {error}.") from None
 
 
 def _from_array(values: Any) -> Image.Image:
+    if hasattr(values, "detach"):  # a tensor, which may be of a type that NumPy lacks
+        values = (values.float() if values.is_floating_point() else values).detach().cpu()
     try:
-        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+        array = np.asarray(values)
     except ValueError:
         raise CemapError("The input's rows differ in length, or it is nested too deeply to be an image.") from None
     if array.ndim == 3 and array.shape[0] == 3 and array.shape[2] != 3:

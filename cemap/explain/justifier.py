@@ -27,6 +27,7 @@ class Justifier:
         self._output = output
         self._target = ontology.parse(output)
         self._concepts = {name: ontology.parse(name) for name in concepts}
+        self._complete = self._reasoner.complete_for([self._target, *self._concepts.values()])
         self._min_belief = min_belief
         self._justify = lru_cache(maxsize=4096)(self._reasoner.justify)
 
@@ -41,8 +42,16 @@ class Justifier:
         supporting = self._reasons(beliefs, said)
         opposing = self._reasons(beliefs, Observation(self._target, not output.holds))
         verdict, text = self._judge(said, supporting, opposing)
-        conflicts = self._conflicts(beliefs)
-        return Explanation(output, verdict, self._reasoner.complete, readings, supporting, opposing, conflicts, text)
+        return Explanation(
+            output=output,
+            verdict=verdict,
+            complete=self._complete,
+            observations=readings,
+            justifications=supporting,
+            opposing=opposing,
+            conflicts=self._conflicts(beliefs),
+            text=text,
+        )
 
     def _reasons(self, beliefs: Beliefs, conclusion: Observation) -> tuple[Reason, ...]:
         def belief(observations: Sequence[Observation]) -> float:

@@ -64,7 +64,7 @@ def layer_norm(x: Tensor, parameters: Pair, into: Pair | None) -> tuple[Tensor, 
             torch.sum(gradient, 0, out=into[1])
         return _layer_norm_backward(gradient * weight, x, shape, mean, scales, None, None, (True, False, False))[0]
 
-    return torch.addcmul(bias, normal, weight), back
+    return (normal * weight).add_(bias), back
 
 
 def batch_norm(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cemap.errors import require_at_least
+from cemap.errors import require_within
 from cemap.mapping.blueprints import BASELINES, Baseline
 from cemap.mapping.cells import Space
 from cemap.mapping.operations import OPERATION_SETS
@@ -33,9 +33,10 @@ class Protocol:
     learning_rate: float = 0.001
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "trials", "search_epochs", "search_patience", "epochs", "patience")
-        require_at_least(2, self, "batch_size")
-        require_at_least(1e-8, self, "learning_rate", "architecture_learning_rate", "reward_bound")
+        require_within(1, 1000, self, "trials")
+        require_within(1, 100_000, self, "search_epochs", "search_patience", "epochs", "patience")
+        require_within(2, 100_000, self, "batch_size")
+        require_within(1e-8, 10, self, "learning_rate", "architecture_learning_rate", "reward_bound")
         if len(set(self.searches)) < len(self.searches) or len(set(self.cells)) < len(self.cells):
             raise ValueError("searches and cells may each list a value only once")
         if not self.searches and not self.baselines:
@@ -45,8 +46,8 @@ class Protocol:
         manual = [layer for layers in self.baselines.values() for layer in layers if layer != "dropout"]
         for name, numbers, limit in [
             ("nodes", [self.nodes], MAX_NODES),
-            ("cells", self.cells, MAX_CELLS),
-            ("width", self.stack_widths.values(), MAX_WIDTH),
+            ("cells", self.cells if self.searches else [1], MAX_CELLS),
+            ("width", self.stack_widths.values() or [1], MAX_WIDTH),
             ("search_widths", self.search_widths, MAX_WIDTH),
             ("baselines", manual or [1], MAX_WIDTH),
         ]:

@@ -94,7 +94,7 @@ class Sweep:
             else:
                 others.append((row, *self._operation(step, term, x)))
         total = None
-        for row, factor in factors:
+        for row, factor in reversed(factors):  # skip last: adding it to a full tensor is the faster kernel
             total = _add_product(total, self.shares[row], factor)
         y = None if total is None else x * total
         for row, output, _ in others:
@@ -127,9 +127,11 @@ class Sweep:
 
 
 def _add_product(total: Tensor | None, share: Tensor, factor: Tensor | None) -> Tensor:
-    if factor is None:
-        return share if total is None else total + share
-    return factor * share if total is None else torch.addcmul(total, factor, share)
+    if total is None:
+        return share if factor is None else factor * share
+    if total.dim() == 2:  # so far, only a share
+        return total + share if factor is None else (factor * share).add_(total)
+    return total.add_(share) if factor is None else total.addcmul_(factor, share)
 
 
 def _accumulate(sums: dict[int, Tensor], key: int, value: Tensor) -> None:

@@ -7,15 +7,16 @@ from typing import Literal
 import torch
 from torch import nn
 
-from cemap.errors import require_at_least
+from cemap.errors import require_within
 from cemap.networks.taps import Tap
 
 LAST_DENSE_WIDTH = 16
+MAX_FILTERS = 4096  # in the last block
 
 
 @dataclass(frozen=True)
 class CnnTemplate:
-    blocks: int = 3  # the paper's c
+    blocks: int = 4  # the paper's c
     dense_layers: int = 2  # the paper's d
     filters: int = 32  # in the first block; each later block doubles them
     convolutions: int = 2  # per block
@@ -23,9 +24,8 @@ class CnnTemplate:
     head: Literal["max_pool", "flatten"] = "max_pool"
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "blocks", "dense_layers", "filters", "convolutions", "first_stride")
-        if self.blocks > 8 or self.dense_layers > 8:
-            raise ValueError("blocks and dense_layers must be at most 8, since the width doubles with each")
+        require_within(1, 8, self, "blocks", "dense_layers", "convolutions", "first_stride")
+        require_within(1, MAX_FILTERS >> (self.blocks - 1), self, "filters")
 
     def final_side(self, image_size: int) -> int:
         """Height and width of the last block's output; 0 when the image is too small for this many blocks."""

@@ -1,6 +1,7 @@
 """Training a binary image classifier: AdamW on a one-cycle schedule, keeping the best epoch on validation."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cemap.errors import require_at_least
+from cemap.errors import CemapError, require_within
 from cemap.networks.cnn import CnnTemplate, build_cnn
 from cemap.networks.main_network import BATCH_SIZE, to_input
 
@@ -25,10 +26,10 @@ class Training:
     shift: int = 4  # training images move by up to this many pixels
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "epochs")
-        require_at_least(2, self, "batch_size")
-        require_at_least(1e-8, self, "learning_rate")
-        require_at_least(0, self, "weight_decay", "shift")
+        require_within(1, 100_000, self, "epochs")
+        require_within(2, 100_000, self, "batch_size")
+        require_within(1e-8, 10, self, "learning_rate")
+        require_within(0, 32, self, "weight_decay", "shift")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def train_cnn(
             schedule.step()
             total += loss.detach() * len(rows)
         epoch = Epoch(total.item() / len(images), *_evaluate(module, validation, device))
+        if not math.isfinite(epoch.val_loss):
+            raise CemapError("A main network's training diverged. Lower training.learning_rate.")
         if all(epoch.val_loss < earlier.val_loss for earlier in history):
             best = copy.deepcopy(module.state_dict())
         history.append(epoch)

@@ -1,7 +1,6 @@
 """The bundle stage: a network with its chosen mappers and the ontology, scored on the test split."""
 
 import dataclasses
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from cemap.explain.audit import audit
 from cemap.explain.bundle import Bundle, write_bundle
 from cemap.explain.explainer import Explainer
 from cemap.explain.manifest import open_manifest
+from cemap.formats import NewerFormatError
 from cemap.pipeline.plan import Plan
 from cemap.pipeline.search import SearchJob, chosen_mappers
-from cemap.pipeline.stages import Stage, key_of
+from cemap.pipeline.stages import RECIPES, Stage, key_of
 from cemap.pipeline.tables import read_columns
 from cemap.pipeline.train import NetworkJob, trained_network
 
@@ -29,12 +29,16 @@ class Assembly:
     @property
     def key(self) -> str:
         mappers = [job.stage.manifest for job in self.searches]
-        return key_of(mappers, self.plan.ontology.fingerprint, self.plan.study.bundle.min_belief, self.test.key)
+        return key_of(
+            RECIPES["bundle"], mappers, self.plan.ontology.fingerprint, self.plan.study.bundle.min_belief, self.test.key
+        )
 
     @property
     def done(self) -> bool:
         try:
             return open_manifest(self.folder).origin.get("key") == self.key
+        except NewerFormatError:
+            raise
         except CemapError:
             return False
 
@@ -50,5 +54,4 @@ class Assembly:
         bundle = Bundle(network, mappers, self.plan.ontology, self.plan.study.bundle.min_belief, {}, origin)
         test = read_columns([self.test], ["input", subject.main_class, *self.plan.citable]).to_pylist()
         figures = audit(Explainer(bundle).explain_batch(row["input"] for row in test), test)
-        shutil.rmtree(self.folder, ignore_errors=True)
         write_bundle(dataclasses.replace(bundle, audit=figures), self.folder)

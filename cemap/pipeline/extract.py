@@ -13,6 +13,7 @@ from cemap.pipeline.actors import PartedStage, write_parts
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.devices import claim_device
 from cemap.pipeline.progress import Progress
+from cemap.pipeline.render import contents_key
 from cemap.pipeline.stages import Stage
 from cemap.pipeline.tables import activations_table, decode_images
 from cemap.pipeline.train import trained_network
@@ -35,7 +36,7 @@ class Extraction:
     def stage(self) -> Stage:
         """Keyed by the weights themselves, so that activations never outlive a retrained network."""
         name = self.dataset.folder.name.rpartition("-")[0]
-        return Stage.within(self.run, "activations", name, self.fingerprint, self.dataset.key, self.taps)
+        return Stage.within(self.run, "activations", name, self.fingerprint, contents_key(self.dataset), self.taps)
 
 
 class ActivationWriter:
@@ -74,7 +75,7 @@ def _parted(extraction: Extraction) -> PartedStage:
     groups = [sources[start : start + PARTS_TOGETHER] for start in range(0, len(sources), PARTS_TOGETHER)]
     record = {
         "network": extraction.fingerprint,
-        "dataset": extraction.dataset.key,
+        "images": extraction.dataset.manifest["images"],
         "taps": [tap.name for tap in extraction.taps],
     }
     return PartedStage(stage, [(extraction, stage.part(n), group) for n, group in enumerate(groups)], record)

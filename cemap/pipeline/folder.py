@@ -1,5 +1,6 @@
 """A run folder: who may write to it, and its `run.json`."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from cemap.formats import read_manifest, write_manifest
 
 FORMAT, VERSION = "cemap-run", 1
 MANIFEST = "run.json"
-OUTPUTS = ("stages", "bundles", "samples", "samples.csv", "results.parquet", "report.html")
+OUTPUTS = ("stages", "bundles", "samples", "samples.csv", "samples.parquet", "results.parquet", "report.html")
 
 
 def local_folder(name: str) -> Path:
@@ -39,7 +40,7 @@ def claimed(name: str) -> Iterator[Path]:
         raise CemapError(f"Another `cemap run` is using {name}. Wait for it, or choose another --out.") from None
     with lock:
         if not (folder / MANIFEST).exists():
-            write_run(folder, {})
+            write_run(folder, {"id": uuid.uuid4().hex})
         read_run(folder)
         yield folder
 

@@ -35,9 +35,14 @@ class Camera:
     image_size: int
     render_samples: int
 
+    def images_key(self, scenes: pa.Table) -> str:
+        return key_of(
+            SCENES_VERSION, self, scenes.select([name for name in scenes.column_names if name in COLUMNS]).to_pydict()
+        )
+
     def key(self, scenes: pa.Table) -> str:
-        """Of the scenes and labels, not of the ontology: an edit that changes neither renders nothing again."""
-        return key_of(SCENES_VERSION, self, scenes.to_pydict())
+        """Of the images and labels, not of the ontology: an edit that changes neither redoes nothing."""
+        return key_of(self.images_key(scenes), _label_keys(scenes))
 
 
 class SceneWriter:
@@ -54,31 +59,65 @@ class SceneWriter:
 
 
 def render(datasets: Sequence[Dataset], camera: Camera, cluster: Cluster, progress: Progress) -> None:
-    """Renders the unfinished data sets."""
-    pending = [dataset for dataset in datasets if not dataset.stage.done]
-    if not pending:
+    """Renders the parts that the data sets still lack."""
+    stages = [_parted(dataset, camera) for dataset in datasets if not dataset.stage.done]
+    for parted in stages:
+        if not parted.parts:
+            parted.stage.finish(parted.record)
+    if not (pending := [parted for parted in stages if parted.parts]):
         progress.skipped("Render")
         return
     _require_blender_on(cluster)
-    stages = [_parted(dataset, camera) for dataset in pending]
-    with progress.step("Render", sum(len(dataset.scenes) for dataset in pending), "images") as advance:
-        share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=False)
-        write_parts(stages, partial(SceneWriter, camera), share, advance)
+    pieces = [piece for parted in pending for _, piece in parted.parts]
+    with progress.step("Render", sum(map(len, pieces)), "images") as advance:
+        write_parts(pending, partial(SceneWriter, camera), cluster.share(len(pieces), accelerated=False), advance)
+
+
+def contents_key(dataset: Stage, concepts: Sequence[str] = ()) -> str:
+    """Of a finished data set's images and these labels, so that a change to its other labels redoes nothing."""
+    manifest = dataset.manifest
+    return key_of(manifest["images"], [manifest["labels"][concept] for concept in concepts])
+
+
+def _label_keys(scenes: pa.Table) -> dict[str, str]:
+    return {name: key_of(scenes[name].to_pylist()) for name in scenes.column_names if name not in COLUMNS}
 
 
 def _parted(dataset: Dataset, camera: Camera) -> PartedStage:
-    dataset.stage.folder.mkdir(parents=True, exist_ok=True)
-    rows = np.arange(len(dataset.scenes))
-    # `take` copies, where a slice would be sent to its actor with the whole table behind it.
-    pieces = [dataset.scenes.take(rows[start : start + ROWS_PER_PART]) for start in rows[::ROWS_PER_PART]]
+    stage, scenes, labels = dataset.stage, dataset.scenes, _label_keys(dataset.scenes)
     record = {
         "domain": "buildings",
-        "examples": len(dataset.scenes),
-        "concepts": [name for name in dataset.scenes.column_names if name not in COLUMNS],
+        "examples": len(scenes),
+        "concepts": list(labels),
         "scenes_version": SCENES_VERSION,
         **vars(camera),
+        "images": camera.images_key(scenes),
+        "labels": labels,
     }
-    return PartedStage(dataset.stage, [(dataset.stage.part(n), piece) for n, piece in enumerate(pieces)], record)
+    stage.folder.mkdir(parents=True, exist_ok=True)
+    twin = next((each for each in stage.earlier() if each.manifest["images"] == record["images"]), None)
+    parts = []
+    for number, start in enumerate(range(0, len(scenes), ROWS_PER_PART)):
+        # `take` copies, where a slice would be sent to its actor with the whole table behind it.
+        piece = scenes.take(np.arange(start, min(start + ROWS_PER_PART, len(scenes))))
+        if twin:  # the same images under other labels
+            images = pq.ParquetFile(twin.part(number)).read(["scene", "input"])
+            pq.write_table(
+                piece.append_column("scene", images["scene"]).append_column("input", images["input"]),
+                stage.part(number),
+            )
+        elif not _is_whole(stage.part(number)):
+            parts.append((stage.part(number), piece))
+    return PartedStage(stage, parts, record)
+
+
+def _is_whole(part: Path) -> bool:
+    """Parquet's footer is written last."""
+    try:
+        pq.read_metadata(part)
+    except (OSError, pa.ArrowInvalid):
+        return False
+    return True
 
 
 def _require_blender_on(cluster: Cluster) -> None:

@@ -42,7 +42,7 @@ def write_report(run: Path) -> Path:
 
 def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
     own = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
-    examples = explain_samples(run, bundle["name"], bundle["test"])
+    examples = explain_samples(run, bundle["name"], bundle["complexity"])
     return {
         **bundle,
         "examples": examples[:EXAMPLES],

@@ -1,12 +1,13 @@
 """A whole study, stage by stage. Finished stages are skipped."""
 
-import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from cemap.explain.bundle import remove_files
 from cemap.pipeline.assemble import Assembly
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.datasets import plan_datasets
@@ -19,7 +20,7 @@ from cemap.pipeline.report import write_report
 from cemap.pipeline.results import RESULTS, combined_results
 from cemap.pipeline.samples import write_samples
 from cemap.pipeline.search import SearchJob, extractions, search_jobs
-from cemap.pipeline.stages import key_of
+from cemap.pipeline.stages import RECIPES, key_of
 from cemap.pipeline.tracking import Tracker
 from cemap.pipeline.train import network_job
 from cemap.pipeline.trials import run_trials
@@ -29,7 +30,7 @@ def run_study(study_file: Path, out: str, progress: Progress) -> Path:
     plan = make_plan(study_file)
     with claimed(out) as run:
         data = plan_datasets(plan, run)
-        tracker = Tracker(run)
+        tracker = Tracker(run, read_run(run)["id"])
         with Cluster(plan.study.resources.gpu_share) as cluster:
             render(data.all, data.camera, cluster, progress)
             networks = [network_job(plan.study, subject, data, run) for subject in plan.subjects]
@@ -38,6 +39,7 @@ def run_study(study_file: Path, out: str, progress: Progress) -> Path:
             extract(held_out, cluster, progress)
             searches = [job for network in networks for job in search_jobs(plan, network, data, run)]
             run_trials(searches, cluster, progress, "Search for mappers", "fits", tracker.log_mappers)
+        tracker.mark_superseded()
         assemblies = [
             Assembly(
                 plan,
@@ -66,7 +68,9 @@ def _assemble(assemblies: Sequence[Assembly], progress: Progress) -> None:
 
 def _publish(plan: Plan, assemblies: Sequence[Assembly], searches: Sequence[SearchJob], run: Path) -> None:
     """Writes what people read: the results, the samples and the report."""
-    key = key_of(plan.study, [each.key for each in assemblies], [job.stage.manifest for job in searches])
+    key = key_of(
+        RECIPES["report"], plan.study, [each.key for each in assemblies], [job.stage.manifest for job in searches]
+    )
     before = read_run(run)
     if before.get("key") == key and all((run / name).exists() for name in OUTPUTS):
         return
@@ -76,15 +80,16 @@ def _publish(plan: Plan, assemblies: Sequence[Assembly], searches: Sequence[Sear
             "name": each.folder.name,
             "complexity": each.network.subject.complexity,
             "main_class": each.network.subject.main_class,
-            "test": each.test.folder.relative_to(run).as_posix(),
             "audit": each.audit,
         }
         for each in assemblies
     ]
     # A bundle that has left the study would pass for one of its results. Its stages stay, so it can come back.
     for name in {each["name"] for each in before.get("bundles", [])} - {each.folder.name for each in assemblies}:
-        shutil.rmtree(run / "bundles" / Path(name).name, ignore_errors=True)
+        remove_files(run / "bundles" / Path(name).name)
+        with suppress(OSError):
+            (run / "bundles" / Path(name).name).rmdir()
     pq.write_table(combined_results([job.stage for job in searches]), run / RESULTS)
     write_samples(list(dict.fromkeys(each.test for each in assemblies)), run, plan.study.seed)
-    write_run(run, {"key": key, "study": asdict(plan.study), "bundles": bundles})
+    write_run(run, {"id": before["id"], "key": key, "study": asdict(plan.study), "bundles": bundles})
     write_report(run)

@@ -1,10 +1,10 @@
 """`samples/` and `samples.csv`: held-out images as ordinary files, with their true labels."""
 
 import csv
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from cemap.pipeline.tables import read_columns
 from cemap.seeds import derive_seed
 
 COUNT = 200
-FOLDER, LABELS = "samples", "samples.csv"
+FOLDER, LABELS, RECORD = "samples", "samples.csv", "samples.parquet"
 
 
 @dataclass(frozen=True)
@@ -30,30 +30,40 @@ class Example:
 
 
 def write_samples(tests: Sequence[Stage], run: Path, seed: int) -> None:
+    """Replaces the earlier samples, and no other file among them."""
     concepts = tests[0].manifest["concepts"]
-    table = read_columns(tests, ["id", "input", *concepts])
-    rows = np.random.default_rng(derive_seed(seed, "samples")).permutation(len(table))[:COUNT]
-    shutil.rmtree(run / FOLDER, ignore_errors=True)
-    (run / FOLDER).mkdir()
+    table = read_columns(tests, ["id", "complexity", "input", *concepts])
+    table = table.take(np.sort(np.random.default_rng(derive_seed(seed, "samples")).permutation(len(table))[:COUNT]))
+    for path in _truths(run):
+        path.unlink(missing_ok=True)
+    (run / FOLDER).mkdir(exist_ok=True)
+    pq.write_table(table.drop_columns("input"), run / RECORD)
     with (run / LABELS).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["file", *map(_as_text, concepts)])
-        for row in table.take(np.sort(rows)).to_pylist():
+        for row in table.to_pylist():
             (run / FOLDER / f"{row['id']}.png").write_bytes(row["input"])
             writer.writerow([f"{row['id']}.png", *("" if row[name] is None else int(row[name]) for name in concepts)])
 
 
-def explain_samples(run: Path, bundle: str, test: str) -> list[Example]:
-    """The bundle's explanation of each sample from its own test split, checked against that sample's labels."""
-    labels = pa.concat_tables(pq.ParquetFile(part).read() for part in sorted((run / test).glob("part-*")))
-    truths = {run / FOLDER / f"{row['id']}.png": row for row in labels.to_pylist()}
-    paths = [path for path in truths if path.exists()]
+def explain_samples(run: Path, bundle: str, complexity: int) -> list[Example]:
+    """The bundle's explanation of each sample of its complexity, checked against that sample's labels."""
+    truths = _truths(run)
+    paths = [path for path, truth in truths.items() if truth["complexity"] == complexity and path.exists()]
     examples = []
     for path, explanation in zip(paths, load(run / "bundles" / bundle).explain_batch(paths), strict=True):
         label = truths[path][explanation.output.concept]
         right = None if label is None else label == explanation.output.holds
         examples.append(Example(path, explanation, right, is_correct(explanation, truths[path])))
     return examples
+
+
+def _truths(run: Path) -> dict[Path, dict[str, Any]]:
+    try:
+        rows = pq.ParquetFile(run / RECORD).read().to_pylist()
+    except (FileNotFoundError, pa.ArrowInvalid):  # not yet written, or cut short
+        return {}
+    return {run / FOLDER / f"{Path(row['id']).name}.png": row for row in rows}
 
 
 def _as_text(heading: str) -> str:

@@ -21,6 +21,7 @@ from cemap.networks.taps import Tap
 from cemap.pipeline.datasets import HELD_OUT, StudyData
 from cemap.pipeline.extract import Extraction
 from cemap.pipeline.plan import Plan, Subject, slug
+from cemap.pipeline.render import contents_key
 from cemap.pipeline.results import RESULTS, results_table
 from cemap.pipeline.stages import Stage
 from cemap.pipeline.tables import label_masks, read_activations, read_columns
@@ -108,7 +109,7 @@ def search_jobs(plan: Plan, network: NetworkJob, data: StudyData, run: Path) -> 
         sources = {name: extractions(network, data, run, *([name] if balanced else [])) for name in concepts}
         seed = derive_seed(network.seed, purpose)
         name = f"{subject.name}-{purpose}-{slug(concepts[0])}"
-        inputs = [source.stage.key for own in sources.values() for source in own]
+        inputs = [(each.stage.key, contents_key(each.dataset, [name])) for name in concepts for each in sources[name]]
         stage = Stage.within(run, "mappers", name, concepts, taps, protocol, inputs, balanced, seed)
         return SearchJob(stage, subject, purpose, concepts, taps, protocol, sources, balanced, seed)
 

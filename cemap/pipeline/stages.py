@@ -1,5 +1,6 @@
 """A stage's output: a folder keyed by everything that went into it, which counts only once its manifest exists."""
 
+import glob
 import hashlib
 import json
 import shutil
@@ -10,7 +11,9 @@ from typing import Any
 
 from cemap.formats import read_manifest, write_manifest
 
-VERSION = 1
+VERSIONS = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1}  # of their formats
+# Raise one when the same settings would give another result, so that run folders make it again.
+RECIPES = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1, "bundle": 1, "report": 1}
 MANIFEST = "_manifest.json"  # Parquet readers pass over names that begin with an underscore
 
 
@@ -27,7 +30,7 @@ class Stage:
 
     @classmethod
     def within(cls, run: Path, kind: str, name: str, *ingredients: Any) -> "Stage":
-        key = key_of(kind, *ingredients)
+        key = key_of(kind, RECIPES[kind], *ingredients)
         return cls(kind, key, run / "stages" / kind / f"{name}-{key}")
 
     @property
@@ -41,11 +44,17 @@ class Stage:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return read_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSION)
+        return read_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSIONS[self.kind])
 
     @property
     def parts(self) -> list[Path]:
         return [self.folder / name for name in self.manifest["files"] if name.startswith("part-")]
+
+    def earlier(self) -> list["Stage"]:
+        """The finished stages of the same run that have this name and other keys."""
+        name, _, key = self.folder.name.rpartition("-")
+        folders = sorted(self.folder.parent.glob(f"{glob.escape(name)}-{'?' * len(key)}")) if key == self.key else []
+        return [stage for folder in folders if (stage := Stage(self.kind, folder.name[-len(key) :], folder)).done]
 
     def part(self, number: int) -> Path:
         return self.folder / f"part-{number:05}.parquet"
@@ -57,7 +66,7 @@ class Stage:
 
     def finish(self, record: Mapping[str, Any]) -> None:
         content = {"key": self.key, **record, "files": self._sizes()}
-        write_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSION, content)
+        write_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSIONS[self.kind], content)
 
     def _sizes(self) -> dict[str, int]:
         return {path.name: path.stat().st_size for path in sorted(self.folder.iterdir()) if path.name[0] not in "._"}

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from cemap.domains.buildings.settings import Buildings
-from cemap.errors import CemapError, require_at_least
+from cemap.domains.buildings.settings import MAX_EXAMPLES, Buildings
+from cemap.errors import CemapError, require_within
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.formats import require_known_version
 from cemap.mapping.protocol import BundleProtocol, Protocol
@@ -35,8 +35,8 @@ class Comparison:
     mappers: Protocol = field(default_factory=Protocol)
 
     def __post_init__(self) -> None:
-        require_at_least(2, self, "train", "validation", "test")
-        require_at_least(1, self, "together")
+        require_within(2, MAX_EXAMPLES, self, "train", "validation", "test")
+        require_within(1, 1000, self, "together")
         if self.train % 2 or self.validation % 2 or self.test % 2:
             raise ValueError("train, validation and test must be even, so that half of each set has the concept")
 
@@ -51,9 +51,8 @@ class Bundling:
     mappers: BundleProtocol = field(default_factory=BundleProtocol)
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "together")
-        if not 0.5 <= self.min_belief <= 1:
-            raise ValueError(f"min_belief must be from 0.5 to 1, not {self.min_belief}")
+        require_within(1, 1000, self, "together")
+        require_within(0.5, 1, self, "min_belief")
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ class Resources:
     gpu_share: float = 0.25  # of one GPU, for each trial or extracting actor
 
     def __post_init__(self) -> None:
-        if not 0 <= self.gpu_share <= 1:
-            raise ValueError(f"gpu_share must be from 0 to 1, not {self.gpu_share}")
+        require_within(0, 1, self, "gpu_share")
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,8 @@ def did_you_mean(name: str, choices: Sequence[str]) -> str:
 
 
 def _describe(error: Any) -> str:
-    place = ".".join(map(str, error["loc"]))
+    # Pydantic adds the name of each type that it tried for a union.
+    place = ".".join(str(name) for name in error["loc"] if name != "int" and "[" not in str(name))
     if error["type"] == "unexpected_keyword_argument":
         table: Any = Study()
         for name in error["loc"][:-1]:
@@ -118,4 +117,5 @@ def _describe(error: Any) -> str:
         return f"{place} is not a setting. {did_you_mean(error['loc'][-1], keys)}"
     if error["type"] == "value_error":
         return f"in [{place}], {error['ctx']['error']}." if place else f"{error['ctx']['error']}."
-    return f"{place}: {error['msg'].replace('Input should', 'should')}, not {json.dumps(error['input'])[:60]}."
+    expected = error["msg"].replace("Input should", "should").replace("an object", "a table")
+    return f"{place}: {expected}, not {json.dumps(error['input'])[:60]}."

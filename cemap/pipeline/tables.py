@@ -15,7 +15,9 @@ from cemap.pipeline.stages import Stage
 
 def read_columns(stages: Iterable[Stage], columns: Sequence[str]) -> pa.Table:
     # ParquetFile takes names as they are, where read_table would take a dot in one for a nested field.
-    return pa.concat_tables(pq.ParquetFile(part).read().select(columns) for stage in stages for part in stage.parts)
+    return pa.concat_tables(
+        pq.ParquetFile(part).read(columns).select(columns) for stage in stages for part in stage.parts
+    )
 
 
 def decode_images(table: pa.Table) -> np.ndarray:

@@ -3,9 +3,9 @@
 import logging
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,32 +19,38 @@ from cemap.pipeline.stages import key_of
 from cemap.pipeline.train import NetworkJob
 
 DATABASE = "mlflow.db"
-KEY = "cemap.key"  # the tag by which a second run knows what is already there
+# Tags: the run folder that an MLflow run is from, what it logs, and whether that belongs to the study as it now stands.
+FOLDER, KEY, CURRENT = "cemap.run", "cemap.key", "cemap.current"
+SETTINGS = ("batch_size", "learning_rate", "patience")
+SEARCH_SETTINGS = ("operations", "nodes", "topology", "search_widths", "search_epochs", "width")
 
 
 def tracking_uri(run: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{quote(str(run / DATABASE))}"
 
 
+@contextmanager
+def _tracking() -> Iterator[None]:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        raise CemapError(f"Cannot track in MLflow. Check MLFLOW_TRACKING_URI, or unset it. {error}") from None
+
+
 class Tracker:
-    def __init__(self, run: Path) -> None:
+    def __init__(self, run: Path, run_id: str) -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
         from mlflow import MlflowClient
-        from mlflow.exceptions import MlflowException
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        served = tracking_uri(run).startswith("http")
-        try:
+        self._run_id = run_id
+        self._current: set[str] = set()
+        with _tracking():
             self._client = MlflowClient(tracking_uri(run))
-            if experiment := self._client.get_experiment_by_name(run.name):
-                self._experiment = experiment.experiment_id
-                if experiment.lifecycle_stage == "deleted":
-                    self._client.restore_experiment(self._experiment)
-            else:
-                artifacts = None if served else (run / "mlflow-artifacts").as_uri()
-                self._experiment = self._client.create_experiment(run.name, artifacts)
-        except MlflowException as error:
-            raise CemapError(f"Cannot track in MLflow. Check MLFLOW_TRACKING_URI, or unset it. {error}") from None
+            self._experiment = self._open_experiment(run)
+            self._earlier = self._earlier_runs()
 
     def log_network(self, job: NetworkJob) -> None:
         manifest = job.stage.manifest
@@ -56,8 +62,8 @@ class Tracker:
         self._log(key_of(manifest), job.subject.name, subject | settings, curves | scores, {})
 
     def log_mappers(self, job: SearchJob) -> None:
-        settings = {name: getattr(job.protocol, name) for name in ("batch_size", "learning_rate", "patience")}
-        space = {name: getattr(job.protocol, name) for name in ("operations", "nodes", "topology", "search_epochs")}
+        settings = {name: getattr(job.protocol, name) for name in SETTINGS}
+        space = {name: getattr(job.protocol, name) for name in SEARCH_SETTINGS}
         for index, row in enumerate(read_results(job.stage).to_pylist()):
             # Curves have names of their own: MLflow shows a metric's last value, and the kept epoch is the best one.
             metrics = {f"epoch_{name.removesuffix('es')}": row.pop(name) for name in CURVES}
@@ -66,21 +72,42 @@ class Tracker:
             pictures = {"cell.svg": draw_cell(parse_cell(row["cell"]))} if row["cell"] else {}
             self._log(f"{job.stage.key}-{index}", name, row | settings | (space if pictures else {}), metrics, pictures)
 
-    @cached_property
-    def _logged(self) -> set[str]:
-        """The keys of whole runs. One that was cut short is deleted, to be logged again."""
+    @_tracking()
+    def mark_superseded(self) -> None:
+        """Call once everything has been logged."""
+        for key, run in self._earlier.items():
+            current = "true" if key in self._current else "false"
+            if run.data.tags.get(CURRENT) != current:
+                self._client.set_tag(run.info.run_id, CURRENT, current)
+
+    def _open_experiment(self, run: Path) -> str:
+        artifacts = None if tracking_uri(run).startswith("http") else (run / "mlflow-artifacts").as_uri()
+        if experiment := self._client.get_experiment_by_name(run.name):
+            if experiment.lifecycle_stage == "deleted":
+                self._client.restore_experiment(experiment.experiment_id)
+            if artifacts in (None, experiment.artifact_location):
+                return experiment.experiment_id
+            # Its pictures would go to where the folder used to be, and MLflow cannot change that.
+            self._client.rename_experiment(
+                experiment.experiment_id, f"{run.name} (elsewhere, {experiment.experiment_id})"
+            )
+        return self._client.create_experiment(run.name, artifacts)
+
+    def _earlier_runs(self) -> dict[str, Any]:
+        """The whole ones, by key. One that was cut short is deleted, to be logged again."""
         runs: list[Any] = []
         token = None
         while True:
-            page = self._client.search_runs([self._experiment], f"tags.`{KEY}` LIKE '%'", page_token=token)
+            page = self._client.search_runs([self._experiment], f"tags.`{FOLDER}` = '{self._run_id}'", page_token=token)
             runs += page
             if not (token := page.token):
                 break
         for run in runs:
             if run.info.status != "FINISHED":
                 self._client.delete_run(run.info.run_id)
-        return {run.data.tags[KEY] for run in runs if run.info.status == "FINISHED"}
+        return {run.data.tags[KEY]: run for run in runs if run.info.status == "FINISHED"}
 
+    @_tracking()
     def _log(
         self,
         key: str,
@@ -91,10 +118,12 @@ class Tracker:
     ) -> None:
         from mlflow.entities import Metric, Param
 
-        if key in self._logged:
+        self._current.add(key)
+        if key in self._earlier:
             return
         now = int(time.time() * 1000)
-        run = self._client.create_run(self._experiment, tags={KEY: key}, run_name=name).info.run_id
+        tags = {FOLDER: self._run_id, KEY: key, CURRENT: "true"}
+        run = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
         self._client.log_batch(
             run,
             [
@@ -107,4 +136,3 @@ class Tracker:
         for file, text in files.items():
             self._client.log_text(run, text, file)
         self._client.set_terminated(run)
-        self._logged.add(key)

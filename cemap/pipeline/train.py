@@ -14,6 +14,7 @@ from cemap.networks.main_network import MainNetwork
 from cemap.networks.training import LabelledImages, Training, train_cnn
 from cemap.pipeline.datasets import StudyData
 from cemap.pipeline.plan import Subject
+from cemap.pipeline.render import contents_key
 from cemap.pipeline.stages import Stage
 from cemap.pipeline.study import Study
 from cemap.pipeline.tables import decode_images, read_columns
@@ -49,7 +50,8 @@ class NetworkJob:
 def network_job(study: Study, subject: Subject, data: StudyData, run: Path) -> NetworkJob:
     train, validation = (data.splits[subject.complexity, f"network_{part}"].stage for part in ("train", "validation"))
     seed = derive_seed(study.seed, subject.complexity, subject.main_class)
-    stage = Stage.within(run, "network", subject.name, study.network, study.training, train.key, validation.key, seed)
+    inputs = [contents_key(dataset, [subject.main_class]) for dataset in (train, validation)]
+    stage = Stage.within(run, "network", subject.name, study.network, study.training, inputs, seed)
     return NetworkJob(stage, subject, study.network, study.training, train, validation, seed)
 
 

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 import torch
 from ray import tune
 
+from cemap.errors import CemapError
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.devices import claim_device
 from cemap.pipeline.progress import Advance, Progress
@@ -49,6 +50,7 @@ def run_trials(
     with progress.step(title, sum(job.steps for job in pending), unit) as advance:
         share = cluster.share(len(pending), accelerated=True)
         trainable = tune.with_parameters(_trial, jobs=pending, cpus=share.cpus)
+        watcher = _Watcher(advance, lambda index: on_done(pending[index]))
         with tempfile.TemporaryDirectory(dir=_stages_folder(pending[0]), prefix=".tune-") as storage:
             results = tune.Tuner(
                 tune.with_resources(trainable, {"cpu": share.cpus, "gpu": share.gpus}),
@@ -59,12 +61,13 @@ def run_trials(
                 run_config=tune.RunConfig(
                     storage_path=storage,
                     verbose=0,
-                    callbacks=[_Watcher(advance, lambda index: on_done(pending[index]))],
+                    callbacks=[watcher],
                     failure_config=tune.FailureConfig(max_failures=1),
                 ),
             ).fit()
-            if results.errors:
-                raise results.errors[0]
+            for error in [*results.errors, *watcher.errors]:
+                cause = getattr(error, "cause", None)  # Ray wraps what a trial raised
+                raise cause if isinstance(cause, CemapError | OSError) else error
 
 
 def _stages_folder(job: Job) -> Path:
@@ -83,9 +86,13 @@ class _Watcher(tune.Callback):
     def __init__(self, advance: Advance, on_done: Callable[[int], None]) -> None:
         self.advance = advance
         self.on_done = on_done
+        self.errors: list[CemapError] = []
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
         self.advance(1)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self.on_done(trial.config["job"])
+        try:
+            self.on_done(trial.config["job"])
+        except CemapError as error:  # raising it here would end the other trials
+            self.errors.append(error)

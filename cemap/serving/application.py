@@ -39,7 +39,7 @@ def _listing(name: str, folder: Path) -> dict[str, Any]:
     network = describe_network(bundle.network)
     return {
         "name": name,
-        "input": asdict(network.input),
+        "inputs": [asdict(network.input)],
         "outputs": list(network.output.concepts),
         "concepts": [mapper.card.concept for mapper in bundle.mappers],
         "audit": dict(bundle.audit),

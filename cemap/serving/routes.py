@@ -45,7 +45,7 @@ class Routes:
         """Explain the network's output for one input."""
         if name not in self.listings:
             raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.listings)}.")
-        size = self.listings[name]["input"]["size"]
+        size = self.listings[name]["inputs"][0]["size"]
         pixels = await run_in_threadpool(to_pixels, await bodies.read_input(request), size)
         scores, activations = await self.network.remote(name, pixels[None])
         readings = await self.mappers.remote(name, activations)

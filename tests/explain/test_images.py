@@ -52,6 +52,7 @@ def test_sixteen_bit_grey_is_scaled_and_any_size_is_fitted():
     [
         (b"hello", "not an image"),
         (encoded(Image.fromarray(PIXELS))[:-60], "damaged"),
+        (Image.open(io.BytesIO(encoded(Image.fromarray(PIXELS))[:-60])), "damaged"),
         ("nowhere.png", "Cannot read nowhere.png"),
         ([[1, 2], [3]], "differ in length"),
         ([1, 2, 3], "shape"),

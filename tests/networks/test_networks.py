@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from cemap import CemapError
 from cemap.networks.cnn import CnnTemplate, build_cnn
 from cemap.networks.main_network import MainNetwork, to_input, weights_fingerprint
 from cemap.networks.taps import Tap, tapped
@@ -55,3 +56,9 @@ def test_training_learns_and_repeats():
     images, labels = squares(100, 2)
     assert np.mean((MainNetwork(module, SMALL, 32, "Square").run(images)[0] > 0.5) == labels) > 0.95
     assert weights_fingerprint(module) == weights_fingerprint(train())
+
+
+def test_diverged_training_is_an_error():
+    training = Training(epochs=20, batch_size=4, learning_rate=10, weight_decay=32)
+    with pytest.raises(CemapError, match="diverged"):
+        train_cnn(SMALL, training, squares(32, 0), squares(8, 1), 0, torch.device("cpu"))

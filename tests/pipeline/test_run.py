@@ -15,6 +15,7 @@ from filelock import FileLock
 import cemap
 from cemap.cli import main
 from cemap.domains.buildings.blender import Renderer
+from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY
 from cemap.domains.buildings.scenes import Scene
 from cemap.pipeline.cluster import start_private_ray
 from cemap.pipeline.progress import Progress
@@ -47,13 +48,22 @@ def run(tmp_path_factory):
             ray.shutdown()
 
 
-def rerun(run, tmp_path, study):
-    """Runs a study over a copy of the finished run, and returns the work that it did."""
-    copy = shutil.copytree(run, tmp_path / run.name, dirs_exist_ok=True)
-    (tmp_path / "study.toml").write_text(study)
-    steps = Steps()
-    run_study(tmp_path / "study.toml", str(copy), steps)
-    return copy, steps.totals
+@pytest.fixture
+def rerun(run, tmp_path):
+    """Runs another study in the finished folder and returns the work that it did. The folder is then put back."""
+    shutil.copytree(run, tmp_path / "kept")
+
+    def again(study):
+        (tmp_path / "study.toml").write_text(study)
+        steps = Steps()
+        run_study(tmp_path / "study.toml", str(run), steps)
+        return steps.totals
+
+    yield again
+    for path in run.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+    shutil.copytree(tmp_path / "kept", run, dirs_exist_ok=True)
 
 
 def rows(run, pattern):
@@ -124,37 +134,72 @@ def test_a_bundle_scores_its_samples_as_the_run_reported(run):
     results = [row for row in rows(run, "results.parquet") if row["purpose"] == "bundle" and row["selected"]]
     reported = {row["concept"]: row["test_loss"] for row in results if row["main_class"] == "Commercial"}
     assert len(reported) == 16
-    for index, (concept, loss) in enumerate(reported.items()):
-        p = np.array([explanation.observations[index].probability for explanation in explanations])
+    for concept, loss in reported.items():
+        p = np.array(
+            [seen.probability for each in explanations for seen in each.observations if seen.concept == concept]
+        )
         assert -np.log(np.where([row[concept] == "1" for row in labels], p, 1 - p)).mean() == pytest.approx(
             loss, abs=1e-3
         )
 
 
-def test_a_second_run_does_nothing(run, tmp_path):
-    copy, work = rerun(run, tmp_path, STUDY)
-    assert work == {}
-    assert len(mlflow_runs(copy)[1]) == len(mlflow_runs(run)[1])
+def test_a_second_run_does_nothing(run, rerun):
+    def state():
+        return len(mlflow_runs(run)[1]), {
+            p: p.stat().st_mtime_ns for p in run.rglob("*.*") if "mlflow.db" not in p.name and p.name != ".lock"
+        }
+
+    before = state()
+    assert rerun(STUDY) == {}
+    assert state() == before
 
 
-def test_a_changed_setting_redoes_only_what_depends_on_it(run, tmp_path):
-    assert rerun(run, tmp_path, STUDY + "[bundle]\nmin_belief = 0.9")[1] == {"Bundle and check": 2}
-    assert rerun(run, tmp_path, STUDY.replace("epochs = 3", "epochs = 4"))[1] == {"Search for mappers": 10}
-    copy, work = rerun(run, tmp_path, STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
+def test_a_changed_setting_redoes_only_what_depends_on_it(run, rerun):
+    own = [run / "samples" / "mine.png", run / "bundles" / "commercial-c6" / "ontology" / "notes.txt"]
+    for path in own:
+        path.write_text("mine")
+    assert rerun(STUDY + "[bundle]\nmin_belief = 0.9") == {"Bundle and check": 2}
+    assert rerun(STUDY.replace("epochs = 3", "epochs = 4")) == {"Search for mappers": 10, "Bundle and check": 2}
+    assert Counter(each.data.tags["cemap.current"] for each in mlflow_runs(run)[1])["false"] == 24
+    work = rerun(STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
     assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and check"]
-    assert [path.name for path in (copy / "bundles").iterdir()] == ["commercial-c6"]
+    assert [path.name for path in (run / "bundles").iterdir()] == ["commercial-c6"]
+    assert [path.read_text() for path in own] == ["mine", "mine"]
 
 
-def test_a_damaged_stage_is_made_again_with_the_same_results(run, tmp_path):
-    copy = shutil.copytree(run, tmp_path / run.name)
-    next(copy.glob("stages/mappers/*-comparison-*/results.parquet")).write_bytes(b"half")
-    (copy / "results.parquet").unlink()
-    (copy / "mlflow.db").unlink()
+def test_renaming_a_class_neither_renders_nor_trains(run, rerun, tmp_path):
+    (tmp_path / "renamed.owl").write_text(BUILDINGS_ONTOLOGY.read_text("utf-8").replace("Hotel", "Hostel"), "utf-8")
+    assert rerun(STUDY.replace("[data]", "[data]\nontology = 'renamed.owl'")) == {"Bundle and check": 2}
+    assert ",Hostel," in (run / "samples.csv").read_text()
+
+
+def test_damaged_outputs_are_made_again_with_the_same_results(run, rerun):
+    results, logged = rows(run, "results.parquet"), len(mlflow_runs(run)[1])
+    part = next(run.glob("stages/dataset/*-mapper_validation-*/part-*"))
+    images = part.read_bytes()
+    for path in (
+        part,
+        *run.glob("stages/mappers/*-comparison-*/results.parquet"),
+        *run.glob("bundles/ind*/manifest.json"),
+    ):
+        path.write_bytes(path.read_bytes()[:100])
+    (run / "results.parquet").unlink()
+    assert rerun(STUDY) == {"Render": 24, "Search for mappers": 10, "Bundle and check": 1}
+    assert part.read_bytes() == images
+    assert rows(run, "results.parquet") == [pytest.approx(row, abs=1e-4) for row in results]
+    assert len(mlflow_runs(run)[1]) == logged
+
+
+def test_a_moved_run_still_reports_and_refills_mlflow(run, tmp_path):
+    moved = shutil.copytree(run, tmp_path / run.name)
     steps = Steps()
-    run_study(DATA / "tiny.toml", str(copy), steps)
-    assert steps.totals == {"Search for mappers": 10}
-    assert rows(copy, "results.parquet") == [pytest.approx(row, abs=1e-4) for row in rows(run, "results.parquet")]
-    assert len(mlflow_runs(copy)[1]) == len(mlflow_runs(run)[1])
+    run_study(DATA / "tiny.toml", str(moved), steps)
+    _, runs = mlflow_runs(moved)
+    assert (steps.totals, len(runs)) == ({}, len(mlflow_runs(run)[1]))
+    assert runs[0].info.artifact_uri.startswith(moved.as_uri())
+    shutil.rmtree(moved / "stages")
+    assert main(["report", str(moved)]) == 0
+    assert (moved / "report.html").read_text() == (run / "report.html").read_text()
 
 
 def test_the_command_ends_with_explanations_and_the_report_is_self_contained(run, capsys):
@@ -181,5 +226,9 @@ def test_workers_render_what_one_process_does(run, tmp_path, capsys):
     manifest, table = json.loads((tmp_path / "_manifest.json").read_text()), pq.read_table(tmp_path).take([68, 3, 63])
     scenes = [Scene.from_json(text) for text in table["scene"].to_pylist()]
     np.testing.assert_array_equal(Renderer(32, manifest["render_samples"]).render(scenes), decode_images(table))
+    (tmp_path / "_manifest.json").rename(tmp_path / f"_unfinished-{manifest['key']}")  # as if interrupted
+    (tmp_path / "part-00001.parquet").unlink()
+    assert main(command) == 0
+    assert "5/5 images" in capsys.readouterr().err
     assert main([*command, "--seed", "1"]) == 2
     assert "another data set" in capsys.readouterr().err

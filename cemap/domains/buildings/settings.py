@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from cemap.errors import require_at_least
+from cemap.errors import require_within
 
 COMPLEXITIES = range(1, 7)
-IMAGE_SIZES = range(32, 513)
 MAX_EXAMPLES = 1_000_000
-MAX_RENDER_SAMPLES = 4096
 
 
 @dataclass(frozen=True)
@@ -22,9 +20,7 @@ class Counts:
     test: int = 2000
 
     def __post_init__(self) -> None:
-        require_at_least(8, self, *vars(self))
-        if max(vars(self).values()) > MAX_EXAMPLES:
-            raise ValueError(f"a split may have at most {MAX_EXAMPLES:,} examples")
+        require_within(8, MAX_EXAMPLES, self, *vars(self))
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,5 @@ class Buildings:
             raise ValueError(f"complexities must list levels from 1 to 6, not {list(self.complexities)}")
         if self.classes == ():
             raise ValueError("classes is empty; name a class, or leave the key out to get all the main classes")
-        if self.image_size not in IMAGE_SIZES:
-            raise ValueError(f"image_size must be from {IMAGE_SIZES[0]} to {IMAGE_SIZES[-1]}, not {self.image_size}")
-        if not 1 <= self.render_samples <= MAX_RENDER_SAMPLES:
-            raise ValueError(f"render_samples must be from 1 to {MAX_RENDER_SAMPLES}, not {self.render_samples}")
+        require_within(32, 512, self, "image_size")
+        require_within(1, 4096, self, "render_samples")

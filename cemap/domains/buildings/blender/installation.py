@@ -24,7 +24,8 @@ def require_blender() -> None:
     if find_spec("bpy") is None:
         raise CemapError(
             "Rendering needs Blender, which is cemap's `render` extra. "
-            'In a checkout, run: pip install ".[render]" (Python 3.11 only).'
+            'Install cemap again with it, on Python 3.11: pip install ".[render]" in a checkout, '
+            'or pip install "cemap[render] @ URL" with the URL of its wheel or git repository.'
         )
     if sys.platform == "linux" and (missing := [name for name in _LIBRARIES if not _loads(name)]):
         raise CemapError(
