@@ -51,6 +51,8 @@ def make_plan(path: Path) -> Plan:
     concepts = dict(zip(FEATURES, catalogue.features, strict=True)) | {name: name for name in catalogue.concepts}
 
     def resolve(name: str, choices: dict[str, str], key: str) -> str:
+        alike = [choice for choice in choices if choice.lower() == name.lower()]
+        name = alike[0] if len(alike) == 1 else name
         if name not in choices:
             raise CemapError(
                 f"{path}: {key} names {name}, which the ontology does not derive from the features. "

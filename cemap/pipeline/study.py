@@ -21,6 +21,8 @@ from cemap.networks.training import Training
 
 VERSION = 1
 MAX_BYTES = 2**20
+MAX_DEPTH = 8  # no setting lies deeper, so validation refuses whatever is cut off there
+CHOICES = ("domain", "head", "layers", "searches", "operations", "topology", "baselines")  # any letter case will do
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,14 @@ def read_study(path: Path) -> Study:
         raise CemapError(f"Cannot read {path}: {error.strerror}. `cemap init demo` writes a study file.") from None
     except (ValueError, RecursionError) as error:
         raise CemapError(f"{path} is not TOML in UTF-8: {error}") from None
+    if not tables:
+        raise CemapError(f"{path} has no settings in it. `cemap init demo` writes a study file.")
     require_known_version(path, tables.get("version", 1), VERSION)
     try:
         # As JSON, because strict validation then takes arrays for tuples while it still refuses true for 1.
-        return TypeAdapter(Study).validate_json(json.dumps(tables, default=str), strict=True, extra="forbid")
+        return TypeAdapter(Study).validate_json(
+            json.dumps(_lower_choices(tables), default=str), strict=True, extra="forbid"
+        )
     except ValidationError as error:
         raise CemapError("\n  ".join([f"{path} has mistakes:", *map(_describe, error.errors()[:10])])) from None
 
@@ -104,6 +110,16 @@ def did_you_mean(name: str, choices: Sequence[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[close[0]]}?"
     return f"The choices are: {', '.join(choices)}."
+
+
+def _lower_choices(value: Any, is_choice: bool = False, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        return None
+    if isinstance(value, dict):
+        return {key: _lower_choices(each, is_choice or key in CHOICES, depth + 1) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_lower_choices(each, is_choice, depth + 1) for each in value]
+    return value.lower() if is_choice and isinstance(value, str) else value
 
 
 def _describe(error: Any) -> str:
@@ -118,4 +134,4 @@ def _describe(error: Any) -> str:
     if error["type"] == "value_error":
         return f"in [{place}], {error['ctx']['error']}." if place else f"{error['ctx']['error']}."
     expected = error["msg"].replace("Input should", "should").replace("an object", "a table")
-    return f"{place}: {expected}, not {json.dumps(error['input'])[:60]}."
+    return f"{place}: {expected}, not {json.dumps(error['input'], ensure_ascii=False)[:60]}."

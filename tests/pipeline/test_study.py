@@ -20,8 +20,17 @@ def test_a_study_saved_on_windows_reads_the_same(tmp_path):
     assert read_study(study_file(tmp_path, "\ufeff" + DEMO.read_text().replace("\n", "\r\n"))) == read_study(DEMO)
 
 
+def test_choices_and_names_may_be_in_any_letter_case(tmp_path):
+    text = "data.classes = ['commercial']\ncomparison.concepts.COMMERCIAL = ['statue']\n"
+    plan = make_plan(study_file(tmp_path, text + "bundle.mappers = { searches = ['XNAS'], topology = 'DAG' }"))
+    assert [(subject.main_class, subject.compared) for subject in plan.subjects] == [
+        ("Commercial", ("has some Statue",))
+    ]
+    assert (plan.study.bundle.mappers.searches, plan.study.bundle.mappers.topology) == (("xnas",), "dag")
+
+
 def test_defaults_are_the_papers_protocol(tmp_path):
-    comparison = read_study(study_file(tmp_path, "")).comparison
+    comparison = read_study(study_file(tmp_path, "seed = 0")).comparison
     assert (comparison.train, comparison.validation, comparison.test) == (750, 250, 1000)
     mappers = comparison.mappers
     assert (mappers.trials, mappers.epochs, mappers.patience, mappers.search_patience) == (5, 50, 15, 20)
@@ -41,6 +50,8 @@ def test_defaults_are_the_papers_protocol(tmp_path):
         ("[data]\ncomplexities = [7]", "levels from 1 to 6"),
         ("[data]\nimage_size = 32\n[network]\nblocks = 6", "use fewer blocks"),
         ("[comparison]\ntrain = 751", "must be even"),
+        ("# nothing", "has no settings"),
+        ("a." * 3000 + "a = 1", "a is not a setting"),
         ("version = 2", "newer cemap"),
         ("seed = ", "is not TOML"),
         ("seed = " + "[" * 5000, "is not TOML"),
