@@ -72,7 +72,8 @@ class Protocol:
 
 @dataclass(frozen=True)
 class BundleProtocol(Protocol):
-    """For mappers that are to be used, not compared: one trial of one search. docs/search.md has the evidence."""
+    """For mappers that are to be used, not compared: the search with the least validation loss in docs/search.md."""
 
     trials: int = 1
     searches: tuple[Search, ...] = ("first_order",)
+    operations: Literal["paper", "reduced", "composite"] = "composite"
