@@ -21,6 +21,7 @@ from cemap.pipeline.train import NetworkJob
 DATABASE = "mlflow.db"
 # Tags: the run folder that an MLflow run is from, what it logs, and whether that belongs to the study as it now stands.
 FOLDER, KEY, CURRENT = "cemap.run", "cemap.key", "cemap.current"
+MODEL_TRAINING = {"mlflow.experimentKind": "custom_model_development"}  # else the UI opens on its pages for LLMs
 SETTINGS = ("batch_size", "learning_rate", "patience")
 SEARCH_SETTINGS = ("operations", "nodes", "topology", "search_widths", "search_epochs", "width")
 
@@ -68,7 +69,7 @@ class Tracker:
             # Curves have names of their own: MLflow shows a metric's last value, and the kept epoch is the best one.
             metrics = {f"epoch_{name.removesuffix('es')}": row.pop(name) for name in CURVES}
             metrics |= {name: [row.pop(name)] for name in SCORES}
-            name = f"{job.subject.name} | {row['concept']} | {method_name(row)}, {row['architecture']}"
+            name = f"{method_name(row)}, {row['architecture']} | {row['concept']} | {job.subject.name}"
             pictures = {"cell.svg": draw_cell(parse_cell(row["cell"]))} if row["cell"] else {}
             self._log(f"{job.stage.key}-{index}", name, row | settings | (space if pictures else {}), metrics, pictures)
 
@@ -91,7 +92,7 @@ class Tracker:
             self._client.rename_experiment(
                 experiment.experiment_id, f"{run.name} (elsewhere, {experiment.experiment_id})"
             )
-        return self._client.create_experiment(run.name, artifacts)
+        return self._client.create_experiment(run.name, artifacts, MODEL_TRAINING)
 
     def _earlier_runs(self) -> dict[str, Any]:
         """The whole ones, by key. One that was cut short is deleted, to be logged again."""
