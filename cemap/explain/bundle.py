@@ -26,8 +26,9 @@ from cemap.explain.manifest import (
     checksums,
     damaged,
     open_manifest,
+    whole_manifest,
 )
-from cemap.formats import NewerFormatError, read_manifest
+from cemap.formats import read_manifest
 from cemap.logic import Ontology, read_ontology, write_ontology
 from cemap.mapping.mapper import Mapper, MapperCard, MapperModule
 from cemap.mapping.operations import Graph
@@ -87,13 +88,9 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
 
 def remove_files(folder: Path) -> None:
     """Removes a bundle's manifest and the files that it lists, and nothing else."""
-    try:
-        names = [*open_manifest(folder).files, MANIFEST]
-    except NewerFormatError:
-        raise
-    except CemapError:  # no bundle, or one whose list cannot be trusted
+    if (manifest := whole_manifest(folder)) is None:  # a damaged bundle's list cannot be trusted
         return
-    for name in names:
+    for name in (*manifest.files, MANIFEST):
         (folder / name).unlink()
     with suppress(OSError):
         (folder / ONTOLOGY).rmdir()

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from cemap.errors import CemapError
-from cemap.formats import read_manifest, write_manifest
+from cemap.formats import NewerFormatError, read_manifest, write_manifest
 from cemap.mapping.mapper import MapperCard
 from cemap.networks.cnn import CnnTemplate
 
@@ -78,6 +78,16 @@ def open_manifest(folder: Path) -> Manifest:
         if _checksum(folder / name) != checksum:
             raise damaged(folder, f"{name} has changed since it was saved")
     return manifest
+
+
+def whole_manifest(folder: Path) -> Manifest | None:
+    """None where there is no bundle, or a damaged one. One from a newer cemap is still an error."""
+    try:
+        return open_manifest(folder)
+    except NewerFormatError:
+        raise
+    except CemapError:
+        return None
 
 
 def damaged(folder: Path, cause: str) -> CemapError:

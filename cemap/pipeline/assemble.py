@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cemap.errors import CemapError
 from cemap.explain.audit import audit
 from cemap.explain.bundle import Bundle, write_bundle
 from cemap.explain.explainer import Explainer
-from cemap.explain.manifest import open_manifest
-from cemap.formats import NewerFormatError
+from cemap.explain.manifest import open_manifest, whole_manifest
 from cemap.pipeline.plan import Plan
 from cemap.pipeline.search import SearchJob, chosen_mappers
 from cemap.pipeline.stages import RECIPES, Stage, key_of
@@ -35,12 +33,8 @@ class Assembly:
 
     @property
     def done(self) -> bool:
-        try:
-            return open_manifest(self.folder).origin.get("key") == self.key
-        except NewerFormatError:
-            raise
-        except CemapError:
-            return False
+        manifest = whole_manifest(self.folder)
+        return manifest is not None and manifest.origin.get("key") == self.key
 
     @property
     def audit(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The mappers stage: searches and fits for a group of concepts, either compared or bundled."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -65,7 +65,7 @@ class SearchJob:
         for concept in self.concepts:
             labels, sets = _labels(self.sources[concept], [concept]), []
             for part, size in self.balanced.items():
-                table = _part(labels, part)
+                table = labels.filter(_in_part(labels, part))
                 seed = derive_seed(self.seed, concept, part)
                 sets.append(table.take(balanced_rows(*label_masks(table, concept), size, seed)))
             tables.append(pa.concat_tables(sets))
@@ -74,20 +74,23 @@ class SearchJob:
     def splits(self, examples: pa.Table) -> Splits:
         concepts = examples.column_names[2:]
         stages = [source.stage for source in self.sources[concepts[0]]]
+        activations = read_activations(stages, examples["id"], [tap.name for tap in self.taps])
 
-        def split(table: pa.Table) -> Split:
-            activations = read_activations(stages, table["id"], [tap.name for tap in self.taps])
-            return Split(activations, {concept: table[concept].to_numpy() for concept in concepts})
+        def split(part: str) -> Split:
+            rows = _in_part(examples, part).to_numpy()
+            values = {name: vectors[rows] for name, vectors in activations.values.items()}
+            labels = {concept: examples[concept].to_numpy()[rows] for concept in concepts}
+            return Split(replace(activations, values=values), labels)
 
-        return Splits(**{part: split(_part(examples, part)) for part in HELD_OUT})
+        return Splits(**{part: split(part) for part in HELD_OUT})
 
 
 def _labels(sources: Sequence[Extraction], concepts: Sequence[str]) -> pa.Table:
     return read_columns([source.dataset for source in sources], ["id", "split", *concepts])
 
 
-def _part(table: pa.Table, part: str) -> pa.Table:
-    return table.filter(pc.equal(table["split"], HELD_OUT[part]))
+def _in_part(table: pa.Table, part: str) -> pa.ChunkedArray:
+    return pc.equal(table["split"], HELD_OUT[part])
 
 
 def extractions(network: NetworkJob, data: StudyData, run: Path, *concepts: str) -> tuple[Extraction, ...]:

@@ -35,10 +35,12 @@ def run_trials(
     jobs: Sequence[J], cluster: Cluster, progress: Progress, title: str, unit: str, on_done: Callable[[J], None]
 ) -> None:
     """One trial for each job whose stage is not finished. `on_done` is called on the driver for every job."""
-    pending = [job for job in jobs if not job.stage.done]
+    pending = []
     for job in jobs:
         if job.stage.done:
             on_done(job)
+        else:
+            pending.append(job)
     if not pending:
         progress.skipped(title)
         return
