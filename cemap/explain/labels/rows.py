@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
-from cemap.domains.custom.labels.table import Column, Table
 from cemap.errors import CemapError
+from cemap.explain.labels.table import Column, Table
 
 NO_ROW = -1
 

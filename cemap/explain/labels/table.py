@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cemap.domains.custom.labels import files
-from cemap.domains.custom.labels.values import is_truth
 from cemap.errors import CemapError
+from cemap.explain.labels import files
+from cemap.explain.labels.values import is_truth
 
 MAX_COLUMNS = 1_000
 HEADING_WITHIN = 30  # rows that are not blank

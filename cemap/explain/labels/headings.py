@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from cemap.domains.custom.labels.roles import Roles
 from cemap.errors import CemapError
+from cemap.explain.labels.roles import Roles
 from cemap.logic import Concept, Reasoner
 from cemap.logic.names import local_name
 from cemap.logic.syntax import Class, Datatype, Entity

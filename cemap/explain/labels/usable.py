@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Sequence
 
-from cemap.domains.custom.labels.reading import Labels
 from cemap.errors import CemapError
+from cemap.explain.labels.reading import Labels
 
 FEWEST = 3  # examples with a concept, and as many without it
 

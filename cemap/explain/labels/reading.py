@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from cemap.domains.custom.labels.classes import USUAL_HEADINGS, find_class_column
-from cemap.domains.custom.labels.contradictions import Contradiction, find_contradictions, summary
-from cemap.domains.custom.labels.headings import Headings, plain
-from cemap.domains.custom.labels.rows import NO_ROW, by_name, by_position
-from cemap.domains.custom.labels.table import Column, Table, read_table
-from cemap.domains.custom.labels.values import SPELLINGS, is_truth, value_of
 from cemap.errors import CemapError
+from cemap.explain.labels.classes import USUAL_HEADINGS, find_class_column
+from cemap.explain.labels.contradictions import Contradiction, find_contradictions, summary
+from cemap.explain.labels.headings import Headings, plain
+from cemap.explain.labels.rows import NO_ROW, by_name, by_position
+from cemap.explain.labels.table import Column, Table, read_table
+from cemap.explain.labels.values import SPELLINGS, is_truth, value_of
 from cemap.logic import Concept, Ontology, Reasoner
 
 _NAMES_INPUTS = re.compile(

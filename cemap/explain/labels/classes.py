@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cemap.domains.custom.labels.headings import Headings, plain
-from cemap.domains.custom.labels.table import Column, Table
-from cemap.domains.custom.labels.values import is_missing, is_truth, value_of
 from cemap.errors import CemapError
+from cemap.explain.labels.headings import Headings, plain
+from cemap.explain.labels.table import Column, Table
+from cemap.explain.labels.values import is_missing, is_truth, value_of
 from cemap.logic import Concept, Observation, Reasoner
 
 USUAL_HEADINGS = ("label", "class", "target", "output", "y")
