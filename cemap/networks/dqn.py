@@ -1,0 +1,131 @@
+"""Deep Q-learning with replay, after Mnih et al. (2015), for a game with few enough states to list.
+
+The network sees only each state's observation. Illegal actions are masked, both in play and in the targets.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+
+from cemap.errors import CemapError, require_within
+
+END = -1  # in place of the next state, once a game is over
+GAMES_PER_ROUND = 20  # played side by side, so that the network runs on batches
+ROUNDS_PER_REPORT = 25
+
+
+@dataclass(frozen=True)
+class Game:
+    """States and actions are numbers. Every game starts in state 0."""
+
+    observations: Tensor  # (states, ...), as the network takes them
+    legal: np.ndarray  # bool (states, actions)
+    step: Callable[[int, int, np.random.Generator], tuple[float, int]]  # the reward, and the next state or END
+    # What each of the game's symmetries, the identity among them, makes of each state and action.
+    mirrored_states: np.ndarray  # (symmetries, states)
+    mirrored_actions: np.ndarray  # (symmetries, actions)
+
+
+@dataclass(frozen=True)
+class QLearning:
+    games: int = 10_000
+    updates_per_game: int = 1
+    batch_size: int = 64
+    learning_rate: float = 0.002  # at the peak of the schedule
+    discount: float = 0.9
+    exploration: float = 0.5  # the share of random moves falls from 1 to this over the first half of the games
+
+    def __post_init__(self) -> None:
+        require_within(GAMES_PER_ROUND, 1_000_000, self, "games")
+        require_within(1, 1024, self, "updates_per_game", "batch_size")
+        require_within(1e-8, 10, self, "learning_rate")
+        require_within(0, 1, self, "discount", "exploration")
+
+    @property
+    def rounds(self) -> int:
+        return -(-self.games // GAMES_PER_ROUND)
+
+    @property
+    def reports(self) -> int:
+        return -(-self.rounds // ROUNDS_PER_REPORT)
+
+
+def learn(
+    module: nn.Module, game: Game, settings: QLearning, seed: int, on_report: Callable[[int, float], None]
+) -> None:
+    """Trains `module` in place. `on_report` gets the number of games so far, and the mean loss since its last call."""
+    random = np.random.default_rng(seed)
+    updates = GAMES_PER_ROUND * settings.updates_per_game
+    optimiser = torch.optim.Adam(module.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, settings.learning_rate, settings.rounds * updates + 1, pct_start=0.1
+    )
+    memory = np.empty((0, 4))  # state, action, reward, next state
+    losses = []
+    for done in range(1, settings.rounds + 1):
+        played = min(done * GAMES_PER_ROUND, settings.games)
+        exploration = max(settings.exploration, 1 - (1 - settings.exploration) * 2 * played / settings.games)
+        count = played - (done - 1) * GAMES_PER_ROUND
+        memory = np.vstack([memory, *_play(module, game, count, exploration, random)])
+        # All of a round's targets come from the network as it stands now, which is what a target network is for.
+        replayed = _replay(
+            module,
+            game,
+            memory[random.integers(len(memory), size=updates * settings.batch_size)],
+            settings.discount,
+            random,
+        )
+        for states, actions, targets in zip(*(column.split(settings.batch_size) for column in replayed), strict=True):
+            loss = mse_loss(module(game.observations[states]).gather(1, actions[:, None])[:, 0], targets)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            losses.append(loss.item())
+        if not np.isfinite(losses[-1]):
+            raise CemapError("The agent's training diverged. Lower training.learning_rate.")
+        if done % ROUNDS_PER_REPORT == 0 or done == settings.rounds:
+            on_report(played, float(np.mean(losses)))
+            losses.clear()
+
+
+@torch.no_grad()
+def q_values(module: nn.Module, game: Game, states: np.ndarray) -> np.ndarray:
+    """(states, actions), with minus infinity for an illegal action."""
+    values = torch.cat([module(game.observations[batch]) for batch in torch.from_numpy(states).split(128)])
+    return np.where(game.legal[states], values.cpu().numpy(), -np.inf)
+
+
+def _play(
+    module: nn.Module, game: Game, count: int, exploration: float, random: np.random.Generator
+) -> list[np.ndarray]:
+    transitions, states = [], np.zeros(count, int)
+    while len(states):
+        at_random = (random.random(game.legal[states].shape) + game.legal[states]).argmax(axis=1)
+        actions = np.where(
+            random.random(len(states)) < exploration, at_random, q_values(module, game, states).argmax(axis=1)
+        )
+        results = np.array([game.step(state, action, random) for state, action in zip(states, actions, strict=True)])
+        transitions.append(np.column_stack([states, actions, results]))
+        states = results[results[:, 1] != END, 1].astype(int)
+    return transitions
+
+
+def _replay(
+    module: nn.Module, game: Game, memories: np.ndarray, discount: float, random: np.random.Generator
+) -> list[Tensor]:
+    """The states, actions and target values of some memories, each under a symmetry drawn at random."""
+    states, actions, following = memories[:, [0, 1, 3]].astype(int).T
+    symmetry, targets = (
+        random.integers(len(game.mirrored_states), size=len(memories)),
+        memories[:, 2].astype(np.float32),
+    )
+    if (goes_on := following != END).any():
+        distinct, places = np.unique(game.mirrored_states[symmetry, following][goes_on], return_inverse=True)
+        targets[goes_on] += discount * q_values(module, game, distinct).max(axis=1)[places]
+    columns = game.mirrored_states[symmetry, states], game.mirrored_actions[symmetry, actions], targets
+    return [torch.as_tensor(column, device=game.observations.device) for column in columns]
