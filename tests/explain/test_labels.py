@@ -144,6 +144,11 @@ def test_names_tell_folders_apart():
     assert as_lists(read({"id": [42, 7], "Car": [0, 1]}, names=["0007.png", "0042.png"])) == {"has some Car": [1, 0]}
 
 
+def test_remarks_are_ignored_with_a_warning():
+    with pytest.warns(UserWarning, match="ignored, as text that is not in the ontology: 'Remarks'"):
+        assert read({"Car": [1, 0], "Remarks": ["blurred", None]}).choices == {"Car": "has some Car", "Remarks": ""}
+
+
 def test_the_count_tells_an_unlabelled_row_from_a_gap(saved):
     path = saved("Car,Sign\n1,0\n,\n0,1\n\n")
     assert as_lists(read(path, count=2))["has some Car"] == [1, 0]

@@ -19,7 +19,7 @@ class Contradiction:
     def __str__(self) -> str:
         labels = ", ".join(f"{concept} = {int(holds)}" for concept, holds in self.observations)
         against = f"against {'; '.join(self.axioms)}" if self.axioms else "which is impossible"
-        return f"row {self.row}{f' ({self.name})' if self.name else ''} has {labels}, {against}"
+        return f"row {self.row}{f' ({self.name})' if self.name else ''}: {labels}, {against}"
 
 
 def find_contradictions(

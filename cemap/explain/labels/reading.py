@@ -16,7 +16,7 @@ from cemap.explain.labels.contradictions import Contradiction, find_contradictio
 from cemap.explain.labels.headings import Headings, plain
 from cemap.explain.labels.rows import NO_ROW, by_name, by_position
 from cemap.explain.labels.table import Column, Table, read_table
-from cemap.explain.labels.values import SPELLINGS, is_truth, value_of
+from cemap.explain.labels.values import SPELLINGS, is_missing, is_truth, value_of
 from cemap.logic import Concept, Ontology, Reasoner
 
 _NAMES_INPUTS = re.compile(
@@ -83,6 +83,10 @@ def read_labels(
     class_column, class_labels = find_class_column(table, free, headings, reasoner, classes)
     free = [column for column in free if column is not class_column]
     keys, rows = _match_rows(table, free, headings, files, count)
+    if notes := [c.heading for c in free if not any(c is key for key in keys) and _is_note(c, headings)]:
+        ignored += notes
+        listed = ", ".join(map(repr, notes))
+        warnings.warn(f"{table.origin}: ignored, as text that is not in the ontology: {listed}.", stacklevel=2)
     labelled = [c for c in table.columns if c.heading not in ignored and not any(c is k for k in (*keys, class_column))]
     meanings = _resolve(table, labelled, chosen, headings, ontology)
     values = class_labels | {meanings[column.heading]: _truths(table, column) for column in labelled}
@@ -104,6 +108,11 @@ def read_labels(
 
 def _has_usual_name(heading: str) -> bool:
     return bool(_NAMES_INPUTS.fullmatch(plain(heading)) or plain(heading) in USUAL_HEADINGS)
+
+
+def _is_note(column: Column, headings: Headings) -> bool:
+    cells = [cell for cell in set(column.cells) if not is_missing(cell)]
+    return bool(column.heading and cells) and not any(map(is_truth, cells)) and not headings.knows(column.heading)
 
 
 def _checked(concepts: Any) -> Choices:

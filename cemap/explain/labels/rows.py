@@ -97,7 +97,7 @@ def _matches(written: Sequence[Parts], paths: Sequence[Parts]) -> list[list[int]
 
 
 def _folded(parts: Parts) -> Parts:
-    return tuple(part.casefold() for part in parts)
+    return tuple(unicodedata.normalize("NFKC", part).casefold() for part in parts)
 
 
 def _stem(parts: Parts) -> Parts:
