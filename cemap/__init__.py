@@ -9,17 +9,25 @@ from typing import TYPE_CHECKING, Any
 from cemap.errors import CemapError
 
 if TYPE_CHECKING:
+    from cemap.domains.custom.fit import fit
+    from cemap.explain.audit import Audit
     from cemap.explain.explainer import Explainer, load
     from cemap.explain.explanation import Explanation
 
 __version__ = "0.1.0"
-__all__ = ["CemapError", "Explainer", "Explanation", "load"]
+__all__ = ["Audit", "CemapError", "Explainer", "Explanation", "fit", "load"]
 
-_MODULES = {"Explainer": "explainer", "load": "explainer", "Explanation": "explanation"}
+_MODULES = {
+    "Audit": "explain.audit",
+    "Explainer": "explain.explainer",
+    "Explanation": "explain.explanation",
+    "fit": "domains.custom.fit",
+    "load": "explain.explainer",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports torch only once it is needed."""
     if name not in _MODULES:
         raise AttributeError(f"module 'cemap' has no attribute {name!r}")
-    return getattr(import_module(f"cemap.explain.{_MODULES[name]}"), name)
+    return getattr(import_module(f"cemap.{_MODULES[name]}"), name)

@@ -3,13 +3,14 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from cemap import __version__
 from cemap.errors import CemapError
 
-COMMANDS = ("init", "run", "render", "explain", "serve", "report", "reason", "check")
+COMMANDS = ("init", "run", "render", "explain", "audit", "serve", "report", "reason", "check")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         return arguments.run(arguments) or 0
     except CemapError as error:

@@ -3,50 +3,82 @@
 import argparse
 import json
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from cemap.explain.explanation import Claim, Explanation
+from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="a folder under a run's bundles/")
-    parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="an image file")
+    parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="an image, or a .npy, .npz or .json file")
+    parser.add_argument("--output", metavar="CLASS", help="the output to explain; default: the highest-scoring one")
+    parser.add_argument("--why-not", metavar="CLASS", help="also say why this class or action was not chosen")
+    parser.add_argument("--legal", action="append", metavar="A,B", help="the actions that are allowed")
+    parser.add_argument("--method", default="ontology", help="default: %(default)s")
+    parser.add_argument("--heat-maps", type=Path, metavar="DIR", help="write a picture of where each cited concept is")
+    add_model_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one line of JSON for each input")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from cemap.explain.explainer import load
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="MODULE:FACTORY", help="builds the model, for a bundle of your own model")
 
-    explanations = load(arguments.bundle).explain_batch(arguments.inputs)
+
+def run(arguments: argparse.Namespace) -> None:
+    from cemap.explain.bundle import read_bundle
+    from cemap.explain.explainer import Explainer
+    from cemap.explain.overlays import write_overlays
+
+    bundle = read_bundle(arguments.bundle.expanduser(), arguments.model)
+    explanations = Explainer(bundle).explain_batch(
+        arguments.inputs,
+        output=arguments.output,
+        why_not=arguments.why_not,
+        legal=",".join(arguments.legal) if arguments.legal else None,
+        method=arguments.method,
+        heat_maps=bool(arguments.heat_maps),
+    )
+    stems = [path.stem for path in arguments.inputs]
     for index, (path, explanation) in enumerate(zip(arguments.inputs, explanations, strict=True)):
+        stem = path.stem if len(set(stems)) == len(stems) else f"{index + 1}-{path.stem}"
+        pictures = write_overlays(path, bundle.network.input, explanation, arguments.heat_maps, stem)
         if arguments.json:
             print(json.dumps({"file": str(path), **explanation.to_dict()}))
         else:
             print(end="\n" if index else "")
-            print_explanation(path, explanation, proof=True)
+            print_explanation(path, explanation.to_dict(), proof=True)
+            print(*(f"  Wrote {picture}\n" for picture in pictures), sep="", end="")
 
 
-def print_explanation(path: Path, explanation: "Explanation", *, proof: bool) -> None:
-    output = explanation.output
-    reasons = explanation.opposing if explanation.verdict == "contradicted" else explanation.justifications
-    belief = f", belief {reasons[0].belief:.2f}" if reasons else ""
-    said = output.concept if output.holds else f"not {output.concept}"
-    print(f"{path}: {said} (score {output.score:.2f}), {explanation.verdict}{belief}")
-    print(textwrap.fill(explanation.text, 100, initial_indent="  ", subsequent_indent="  "))
+def print_explanation(path: Path, explanation: Mapping[str, Any], *, proof: bool) -> None:
+    output, verdict = explanation["output"], explanation["verdict"]
+    reasons = explanation["opposing" if verdict == "contradicted" else "justifications"]
+    belief = f", belief {reasons[0]['belief']:.2f}" if reasons else ""
+    print(
+        f"{path}: {'not ' * (not output['holds'])}{output['concept']} (score {output['score']:.2f}), {verdict}{belief}"
+    )
+    _print_wrapped(explanation["text"])
     if not proof:
         return
     for reason in reasons[:1]:
-        for claim in reason.observations:
+        for claim in reason["observations"]:
             print(f"    seen   {_show(claim)}")
-        for axiom in reason.axioms:
+        for axiom in reason["axioms"]:
             print(f"    axiom  {axiom}")
-    for conflict in explanation.conflicts:
-        print(f"  These cannot all be true: {', '.join(map(_show, conflict.observations))}")
-    if not explanation.complete:
+    if contrast := explanation.get("contrast"):
+        _print_wrapped(f"Why not {contrast['concept']}? {contrast['text']}")
+    if change := (contrast or explanation)["change"]:
+        _print_wrapped(change["text"])
+    for conflict in explanation["conflicts"]:
+        print(f"  These cannot all be true: {', '.join(map(_show, conflict['observations']))}")
+    if not explanation["complete"]:
         print("  The reasoner left some axioms out, so a reason may have been missed. `cemap check` lists them.")
 
 
-def _show(claim: "Claim") -> str:
-    return f"{claim.concept if claim.holds else f'not ({claim.concept})'} ({claim.probability:.2f})"
+def _print_wrapped(text: str) -> None:
+    print(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  "))
+
+
+def _show(claim: Mapping[str, Any]) -> str:
+    concept = claim["concept"] if claim["holds"] else f"not ({claim['concept']})"
+    return f"{concept} ({claim['probability']:.2f})"

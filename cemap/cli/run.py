@@ -43,26 +43,34 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
     audit = bundle["audit"]
     accuracy = "unknown" if audit["main_accuracy"] is None else f"{audit['main_accuracy']:.1%}"
     print(
-        f"{bundle['name']}, on {audit['examples']:,} held-out images: accuracy {accuracy}, "
+        f"{bundle['name']}, on {audit['examples']:,} held-out inputs: accuracy {accuracy}, "
         f"justified {audit['justified']:.1%}, justified by a true reason {audit['correct']:.1%}"
     )
+    print(f"  The controls: {', '.join(f'{name} {value:.1%}' for name, value in audit['controls'].items())}")
+    for concept in audit["shortcuts"]:
+        print(f"  SHORTCUT: the network relies on {concept} where the ontology does not.")
 
 
 def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:
-    from cemap.pipeline.samples import explain_samples
+    from cemap.pipeline.gallery import read_gallery
     from cemap.pipeline.tracking import tracking_uri
 
-    examples = explain_samples(folder, bundle["name"], bundle["complexity"])
-    shown = [e for holds in (True, False) for e in [e for e in examples if e.explanation.output.holds == holds][:SHOWN]]
-    for example in shown:
+    cards = read_gallery(folder, bundle)["examples"]
+    by_output: dict[tuple[str, bool], list[dict[str, Any]]] = {}
+    for card in cards:
+        output = card["explanation"]["output"]
+        by_output.setdefault((output["concept"], output["holds"]), []).append(card)
+    for card in [card for own in by_output.values() for card in own[:SHOWN]][: 2 * SHOWN]:
         print()
-        print_explanation(example.path, example.explanation, proof=False)
-        if example.explanation.verdict == "justified":
-            print(f"  Checked against the scene: the reason is {'true' if example.reason_true else 'FALSE'}.")
-    saved, image = folder / "bundles" / bundle["name"], shown[0].path if shown else "IMAGE"
+        print_explanation(folder / "samples" / card["name"], card["explanation"], proof=False)
+        if card["explanation"]["verdict"] == "justified" and (card["correct"] or card["false"]):
+            print(f"  Checked against its labels: the reason is {'true' if card['correct'] else 'FALSE'}.")
+    saved = [folder / "bundles" / bundle["name"], *(["--model", bundle["model"]] if bundle.get("model") else [])]
+    sample = folder / "samples" / cards[0]["name"] if cards else "INPUT"
     print(f"\nThe report is {folder / 'report.html'}. Try next:")
-    print(f"  {_command('cemap', 'explain', saved, image)}")
-    print(f"  {_command('cemap', 'serve', saved)}")
+    print(f"  {_command('cemap', 'explain', *saved, sample)}")
+    print(f"  {_command('cemap', 'audit', *saved)}")
+    print(f"  {_command('cemap', 'serve', *saved)}")
     uri = tracking_uri(folder)
     if uri.startswith("sqlite"):
         print(f"  {_command('mlflow', 'ui', '--backend-store-uri', uri)}")

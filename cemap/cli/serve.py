@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from cemap.cli.explain import add_model_argument
 from cemap.errors import CemapError
 
 
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help="served under its folder's name")
     parser.add_argument("--host", default="127.0.0.1", metavar="H", help="an IP address; default: %(default)s")
     parser.add_argument("--port", type=int, default=8000, metavar="P", help="default: %(default)s")
+    add_model_argument(parser)
     parser.add_argument(
         "--allow-unauthenticated", action="store_true", help="listen beyond loopback, for anyone who can reach the port"
     )
@@ -36,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     url = f"http://{host if host.version == 4 else f'[{host}]'}:{arguments.port}"
     print("Starting Ray Serve...", file=sys.stderr)
-    with suppress(KeyboardInterrupt), serving(arguments.bundles, str(host), arguments.port) as names:
+    with suppress(KeyboardInterrupt), serving(arguments.bundles, str(host), arguments.port, arguments.model) as names:
         print(f"Serving {', '.join(names)} at {url}; Ctrl-C stops it. Try:")
         print(f"  curl --data-binary @IMAGE.png {url}/v1/bundles/{quote(names[0])}/explain", flush=True)
         while True:

@@ -2,16 +2,13 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-from torch import nn
 
 from cemap import __version__
 from cemap.errors import CemapError
@@ -19,23 +16,28 @@ from cemap.explain.manifest import (
     FORMAT,
     MANIFEST,
     VERSION,
-    BinaryOutput,
-    ImageInput,
     Manifest,
-    NetworkCard,
     checksums,
     damaged,
     open_manifest,
     whole_manifest,
 )
+from cemap.explain.tensors import (
+    MAPPERS,
+    NETWORK,
+    describe_network,
+    read_mappers,
+    read_network,
+    write_mappers,
+    write_weights,
+)
 from cemap.formats import read_manifest
 from cemap.logic import Ontology, read_ontology, write_ontology
-from cemap.mapping.mapper import Mapper, MapperCard, MapperModule
-from cemap.mapping.operations import Graph
-from cemap.networks.cnn import build_cnn
+from cemap.mapping.mapper import Control, Mapper
 from cemap.networks.main_network import MainNetwork
 
-NETWORK, MAPPERS, ONTOLOGY = "network.safetensors", "mappers.safetensors", "ontology"
+ONTOLOGY, ATTACHED = "ontology", "attachments"
+CONTROL = "control-{}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,19 @@ class Bundle:
     min_belief: float
     audit: Mapping[str, Any]
     origin: Mapping[str, Any]
+    controls: Mapping[Control, tuple[Mapper, ...]] = field(default_factory=dict)  # each in the order of `mappers`
+    attachments: Mapping[str, bytes] = field(default_factory=dict)  # a domain's own files, by name
 
 
-def read_bundle(folder: Path) -> Bundle:
+def read_bundle(folder: Path, model: Any = None) -> Bundle:
+    """`model` is as for `cemap.load`."""
     manifest = open_manifest(folder)
     try:
-        network = read_network(folder / NETWORK, manifest.network)
+        network = read_network(folder / NETWORK, manifest.network, model)
         mappers = read_mappers(folder / MAPPERS, manifest.mappers)
+        controls = {
+            name: read_mappers(folder / CONTROL.format(name), cards) for name, cards in manifest.controls.items()
+        }
         for tap in {tap for card in manifest.mappers for tap in card.taps}:
             network.module.get_submodule(tap.layer)
     except (SafetensorError, RuntimeError, KeyError, ValueError, AttributeError) as error:
@@ -60,7 +68,12 @@ def read_bundle(folder: Path) -> Bundle:
     if any(card.network != network.fingerprint for card in manifest.mappers):
         raise damaged(folder, "its mappers were trained on another network")
     ontology = read_ontology(folder / manifest.ontology)
-    return Bundle(network, mappers, ontology, manifest.min_belief, manifest.audit, manifest.origin)
+    attachments = {
+        Path(name).name: (folder / name).read_bytes() for name in manifest.files if name.startswith(ATTACHED)
+    }
+    return Bundle(
+        network, mappers, ontology, manifest.min_belief, manifest.audit, manifest.origin, controls, attachments
+    )
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
@@ -71,6 +84,11 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         (draft / ONTOLOGY).mkdir(parents=True)
         write_weights(draft / NETWORK, bundle.network.module)
         write_mappers(draft / MAPPERS, bundle.mappers)
+        for name, mappers in bundle.controls.items():
+            write_mappers(draft / CONTROL.format(name), mappers)
+        for file, content in bundle.attachments.items():
+            (draft / ATTACHED).mkdir(exist_ok=True)
+            (draft / ATTACHED / file).write_bytes(content)
         ontology = write_ontology(bundle.ontology, draft / ONTOLOGY)
         Manifest(
             written_by=f"cemap {__version__}",
@@ -81,6 +99,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
             audit=dict(bundle.audit),
             origin=dict(bundle.origin),
             files=dict(checksums(draft)),
+            controls={name: tuple(each.card for each in mappers) for name, mappers in bundle.controls.items()},
         ).write(draft)
         remove_files(folder)
         shutil.copytree(draft, folder, copy_function=shutil.move, dirs_exist_ok=True)
@@ -92,39 +111,9 @@ def remove_files(folder: Path) -> None:
         return
     for name in (*manifest.files, MANIFEST):
         (folder / name).unlink()
-    with suppress(OSError):
-        (folder / ONTOLOGY).rmdir()
-
-
-def describe_network(network: MainNetwork) -> NetworkCard:
-    source, output = ImageInput("image", network.image_size), BinaryOutput("binary", (network.concept,))
-    return NetworkCard("cnn", network.template, source, output, network.fingerprint)
-
-
-def read_network(path: Path, card: NetworkCard) -> MainNetwork:
-    with torch.random.fork_rng(devices=[]):
-        module = build_cnn(card.template, card.input.size)
-    module.load_state_dict(load_file(path))
-    return MainNetwork(module, card.template, card.input.size, card.output.concepts[0])
-
-
-def write_weights(path: Path, module: nn.Module) -> None:
-    path.write_bytes(save({name: tensor.cpu().contiguous().clone() for name, tensor in module.state_dict().items()}))
-
-
-def write_mappers(path: Path, mappers: Sequence[Mapper]) -> None:
-    write_weights(path, nn.ModuleList(mapper.module for mapper in mappers))
-
-
-def read_mappers(path: Path, cards: Sequence[MapperCard]) -> tuple[Mapper, ...]:
-    tensors = load_file(path)
-    modules = []
-    with torch.random.fork_rng(devices=[]):
-        for index, card in enumerate(cards):
-            mean, spread = tensors[f"{index}.mean"], tensors[f"{index}.spread"]
-            modules.append(MapperModule(Graph(card.layers, len(mean)), mean, spread))
-    nn.ModuleList(modules).load_state_dict(tensors)
-    return tuple(Mapper(card, module) for card, module in zip(cards, modules, strict=True))
+    for name in (ONTOLOGY, ATTACHED):
+        with suppress(OSError):
+            (folder / name).rmdir()
 
 
 def require_replaceable(folder: Path) -> None:

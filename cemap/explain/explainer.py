@@ -1,49 +1,81 @@
 """The three steps of an explanation in one process: main network, mappers, reasoner."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from cemap.errors import CemapError
 from cemap.explain.bundle import Bundle, read_bundle, require_replaceable, write_bundle
 from cemap.explain.explanation import Explanation
-from cemap.explain.images import to_pixels
+from cemap.explain.heat import with_heat_maps
+from cemap.explain.inputs import batches, listed
 from cemap.explain.justifier import Justifier
+from cemap.explain.options import Options, Unit
 from cemap.mapping.mapper import probabilities, taps_of
-from cemap.networks.main_network import BATCH_SIZE
+
+if TYPE_CHECKING:
+    from cemap.explain.audit import Audit
 
 
 class Explainer:
-    """Explains the outputs of one network. Get one from `cemap.load`; the constructor is internal."""
+    """Explains the outputs of one network. Get one from `cemap.fit` or `cemap.load`; the constructor is internal."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         self._justifier = justifier_for(bundle)
 
-    def explain(self, x: Any) -> Explanation:
-        """`x` is an image: a path, a file's bytes, a Pillow image, an array or a tensor."""
-        return self.explain_batch([x])[0]
+    def explain(self, x: Any, **options: Any) -> Explanation:
+        """`x` is one input: a path, a file's bytes, a Pillow image, an array, a tensor or a dictionary of arrays.
 
-    def explain_batch(self, xs: Iterable[Any]) -> list[Explanation]:
-        if isinstance(xs, str | bytes) or not isinstance(xs, Iterable) or getattr(xs, "ndim", 4) < 4:
-            raise CemapError(
-                "explain_batch takes a list of images or an array of four dimensions. For one, use explain."
-            )
+        The options are those of `explain_batch`.
+        """
+        return self.explain_batch([x], **options)[0]
+
+    def explain_batch(
+        self,
+        xs: Any,
+        *,
+        output: Unit | None = None,
+        why_not: Unit | None = None,
+        legal: Sequence[Unit] | None = None,
+        method: str = "ontology",
+        heat_maps: bool = False,
+    ) -> list[Explanation]:
+        """`output` picks which output to explain, `why_not` adds a contrast, and `legal` lists the actions allowed."""
+        options = Options(output=output, why_not=why_not, legal=legal, method=method)
         network, mappers = self._bundle.network, self._bundle.mappers
-        images = (to_pixels(x, network.image_size) for x in xs)
+        network.require_unchanged()
         explanations: list[Explanation] = []
-        while batch := list(islice(images, BATCH_SIZE)):
-            scores, activations = network.run(np.stack(batch), taps_of(mappers))
-            explanations += map(self._justifier.explain, scores, probabilities(mappers, activations))
+        for batch in batches(listed(xs, network.input), network.input):
+            scores, activations = network.run(batch, taps_of(mappers))
+            rows = zip(scores, probabilities(mappers, activations).tolist(), strict=True)
+            own = [self._justifier.explain(*row, options) for row in rows]
+            explanations += with_heat_maps(network, mappers, batch, own) if heat_maps else own
         return explanations
+
+    def audit(self, inputs: Any, labels: Any, *, concepts: Mapping[str, str] | None = None) -> "Audit":
+        """Measures how true the explanations are, on labelled inputs that the mappers have not seen."""
+        from cemap.explain.audit import audit
+        from cemap.explain.labels import read_labels
+
+        network = self._bundle.network
+        xs = listed(inputs, network.input)
+        table = read_labels(
+            labels,
+            self._bundle.ontology,
+            outputs=network.outputs.concepts,
+            concepts=concepts,
+            names=xs.names,
+            count=len(xs),
+            remembered=self._bundle.origin.get("columns"),
+        )
+        return audit(self._bundle, self._justifier, xs, table.columns, xs.names)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a bundle to a new or empty folder, or over an earlier bundle."""
         folder = Path(path).expanduser()
+        self._bundle.network.require_unchanged()
         try:
             require_replaceable(folder)
             write_bundle(self._bundle, folder)
@@ -51,11 +83,15 @@ class Explainer:
             raise CemapError(f"Cannot save to {folder}: {error}") from None
 
 
-def load(path: str | PathLike[str]) -> Explainer:
-    """Opens a bundle. No code from it is run."""
-    return Explainer(read_bundle(Path(path).expanduser()))
+def load(path: str | PathLike[str], model: Any = None) -> Explainer:
+    """Opens a bundle. No code from it is run.
+
+    A bundle of your own architecture needs `model`: the trained module, or a factory for it, as a function or as
+    "package.module:factory". A factory's module is given the bundle's weights.
+    """
+    return Explainer(read_bundle(Path(path).expanduser(), model))
 
 
 def justifier_for(bundle: Bundle) -> Justifier:
     concepts = [mapper.card.concept for mapper in bundle.mappers]
-    return Justifier(bundle.ontology, bundle.network.concept, concepts, bundle.min_belief)
+    return Justifier(bundle.ontology, bundle.network.outputs, concepts, bundle.min_belief)

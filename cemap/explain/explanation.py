@@ -2,7 +2,7 @@
 
 import html
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 Verdict = Literal["justified", "unsupported", "contradicted"]
@@ -12,7 +12,7 @@ Verdict = Literal["justified", "unsupported", "contradicted"]
 class Output:
     concept: str
     holds: bool
-    score: float  # the network's probability that the concept holds
+    score: float  # the network's probability that the concept holds, or an action's Q-value
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,36 @@ class Conflict:
     axioms: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Fact:
+    concept: str
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    """Were the observations so, and the rest as seen, the ontology would give this output."""
+
+    output: Fact
+    observations: tuple[Fact, ...]
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """Why an output was not chosen. The verdict and the reasons are about rejecting it."""
+
+    concept: str
+    score: float
+    gap: float  # how far its score is below the explained output's
+    legal: bool
+    verdict: Verdict
+    justifications: tuple[Reason, ...]
+    opposing: tuple[Reason, ...]
+    change: Change | None
+    text: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     """Comes from `Explainer.explain`; the constructor is internal."""
@@ -53,14 +83,25 @@ class Explanation:
     justifications: tuple[Reason, ...]  # for the output, the most believable first
     opposing: tuple[Reason, ...]  # for its opposite
     conflicts: tuple[Conflict, ...]
+    change: Change | None
     text: str
+    contrast: Contrast | None = None
+    heat_maps: dict[str, list[list[float]]] | None = None  # by concept, in rows from the top
+
+    @property
+    def reason(self) -> Reason | None:
+        """The one that the text gives."""
+        return next(iter(self.opposing if self.verdict == "contradicted" else self.justifications), None)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain dictionaries and lists, exactly as `cemap explain --json` and the HTTP route give them."""
-        return json.loads(json.dumps(asdict(self)))
+        given = {name: value for name, value in vars(self).items() if value is not None or name == "change"}
+        return json.loads(json.dumps(given, default=vars))
 
     def __str__(self) -> str:
         return self.text
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{self.verdict}</b>: {html.escape(self.text)}</p>"
+        belief = f", belief {self.reason.belief:.2f}" if self.reason else ""
+        lines = [html.escape(part.text) for part in (self, self.contrast, self.change) if part]
+        return f"<p><b>{self.verdict}</b>{belief}: {'<br>'.join(lines)}</p>"

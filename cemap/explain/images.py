@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cemap.errors import CemapError
+from cemap.networks.inputs import ImageInput
 
 MAX_BYTES = 20 * 2**20
 MAX_PIXELS = 50_000_000
@@ -22,31 +23,31 @@ class TooLargeError(CemapError):
     """The input is past a limit of size."""
 
 
-def to_pixels(image: Any, size: int) -> np.ndarray:
-    """uint8 (size, size, 3) from a path, a file's bytes, a Pillow image, an array or a tensor."""
+def to_pixels(image: Any, spec: ImageInput) -> np.ndarray:
+    """uint8 (height, width, channels) from a path, a file's bytes, a Pillow image, an array or a tensor."""
     if isinstance(image, str | PathLike):
-        return _from_file(Path(image), size)
+        return _from_file(Path(image), spec)
     if isinstance(image, bytes):
-        return _from_bytes(image, size)
+        return _from_bytes(image, spec)
     with _decoding():
-        return _fitted(image if isinstance(image, Image.Image) else _from_array(image), size)
+        return _fitted(image if isinstance(image, Image.Image) else _from_array(image), spec)
 
 
-def _from_file(path: Path, size: int) -> np.ndarray:
+def _from_file(path: Path, spec: ImageInput) -> np.ndarray:
     try:
         with path.open("rb") as file:
-            return _from_bytes(file.read(MAX_BYTES + 1), size)
+            return _from_bytes(file.read(MAX_BYTES + 1), spec)
     except OSError as error:
         raise CemapError(f"Cannot read {path}: {error.strerror}. Give the path of an image file.") from None
     except CemapError as error:
         raise type(error)(f"{path}: {error}") from None
 
 
-def _from_bytes(content: bytes, size: int) -> np.ndarray:
+def _from_bytes(content: bytes, spec: ImageInput) -> np.ndarray:
     if len(content) > MAX_BYTES:
         raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
     with _decoding():
-        return _fitted(Image.open(io.BytesIO(content), formats=FORMATS), size)
+        return _fitted(Image.open(io.BytesIO(content), formats=FORMATS), spec)
 
 
 @contextmanager
@@ -69,8 +70,10 @@ def _from_array(values: Any) -> Image.Image:
         array = np.asarray(values)
     except ValueError:
         raise CemapError("The input's rows differ in length, or it is nested too deeply to be an image.") from None
-    if array.ndim == 3 and array.shape[0] == 3 and array.shape[2] != 3:
+    if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] != 3:
         array = array.transpose(1, 2, 0)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         raise CemapError(f"An image's shape is (height, width, 3) or (3, height, width), not {array.shape}.")
     if array.dtype.kind not in "fiu" or not np.all((array >= 0) & (array <= (1 if array.dtype.kind == "f" else 255))):
@@ -78,7 +81,7 @@ def _from_array(values: Any) -> Image.Image:
     return Image.fromarray((np.rint(array * 255) if array.dtype.kind == "f" else array).astype(np.uint8))
 
 
-def _fitted(image: Image.Image, size: int) -> np.ndarray:
+def _fitted(image: Image.Image, spec: ImageInput) -> np.ndarray:
     if image.width * image.height > MAX_PIXELS:
         raise TooLargeError(f"The image has {image.width * image.height:,} pixels; the limit is {MAX_PIXELS:,}.")
     image = ImageOps.exif_transpose(image)
@@ -86,4 +89,15 @@ def _fitted(image: Image.Image, size: int) -> np.ndarray:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.LANCZOS))
+    image = image.convert("RGB" if spec.channels == 3 else "L")
+    height, width = spec.shape
+    resampling = Image.Resampling[spec.interpolation.upper()]
+    if spec.resize is None:
+        image = image.resize((width, height), resampling)
+    else:  # scaled and cropped in one step, so that a long thin image is never enlarged whole
+        scaled = [spec.resize * side // min(image.size) for side in image.size]
+        left, top = (max(0, round((full - kept) / 2)) for full, kept in zip(scaled, (width, height), strict=True))
+        corners = [left, top, min(left + width, scaled[0]), min(top + height, scaled[1])]
+        x0, y0, x1, y1 = (edge * image.size[n % 2] / scaled[n % 2] for n, edge in enumerate(corners))
+        image = image.resize((width, height), resampling, (x0, y0, x1, y1))
+    return np.asarray(image).reshape(height, width, spec.channels)

@@ -7,40 +7,81 @@ can hold only likelier answers, so none is missed.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
-from cemap.explain.explanation import Claim, Conflict, Explanation, Output, Reading, Reason, Verdict
-from cemap.logic import Observation, Ontology, Reasoner, phrase
+import numpy as np
+
+from cemap.errors import CemapError
+from cemap.explain.changes import Worlds
+from cemap.explain.explanation import (
+    Change,
+    Claim,
+    Conflict,
+    Contrast,
+    Explanation,
+    Fact,
+    Output,
+    Reading,
+    Reason,
+    Verdict,
+)
+from cemap.explain.options import PLAIN, Options, decide, legal_units, ranked, unit
+from cemap.logic import Justification, Observation, Ontology, Reasoner, phrase
+from cemap.logic.words import listed
+from cemap.networks.outputs import Outputs
 
 MIN_BELIEF = 0.5
 CONFIDENT = 0.9  # only observations this probable are reported as conflicting
 REASONS_SHOWN = 3
+NO_PROOF = Justification((), (), "")
 
-Beliefs = Mapping[Observation, Claim]
+Subset = tuple[int, ...]  # of the concepts, by number and in order
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Each mapper's likelier answer."""
+
+    claims: Sequence[Claim]
+    world: int  # a bit for each that holds
+
+    def belief(self, subset: Subset) -> float:
+        return math.prod(self.claims[number].probability for number in subset)
+
+    def surest_first(self) -> list[int]:
+        return sorted(range(len(self.claims)), key=lambda number: -self.claims[number].probability)
 
 
 class Justifier:
-    def __init__(self, ontology: Ontology, output: str, concepts: Sequence[str], min_belief: float) -> None:
-        self._ontology = ontology
-        self._reasoner = Reasoner(ontology)
-        self._output = output
-        self._target = ontology.parse(output)
-        self._concepts = {name: ontology.parse(name) for name in concepts}
-        self._complete = self._reasoner.complete_for([self._target, *self._concepts.values()])
-        self._min_belief = min_belief
-        self._justify = lru_cache(maxsize=4096)(self._reasoner.justify)
+    def __init__(self, ontology: Ontology, outputs: Outputs, concepts: Sequence[str], min_belief: float) -> None:
+        self.ontology, self.outputs, self.concepts = ontology, outputs, tuple(concepts)
+        self.reasoner = Reasoner(ontology)
+        self._targets = {name: ontology.parse(name) for name in outputs.concepts}
+        parsed = [ontology.parse(name) for name in concepts]
+        self._numbers = {concept: number for number, concept in enumerate(parsed)}
+        self.worlds = Worlds(self.reasoner, parsed)
+        self._complete = self.reasoner.complete_for([*self._targets.values(), *parsed])
+        self.min_belief = min_belief
+        self._proof = lru_cache(maxsize=4096)(self._prove)
+        self._phrase = lru_cache(maxsize=4096)(lambda observation: phrase(ontology, observation))
 
-    def explain(self, score: float, probabilities: Sequence[float]) -> Explanation:
-        """`score` is the network's, and `probabilities` are the mappers', in the order of `concepts`."""
-        readings = tuple(Reading(name, float(p)) for name, p in zip(self._concepts, probabilities, strict=True))
-        claims = [Claim(r.concept, r.probability > 0.5, max(r.probability, 1 - r.probability)) for r in readings]
-        claims.sort(key=lambda claim: -claim.probability)
-        beliefs = {Observation(self._concepts[claim.concept], claim.holds): claim for claim in claims}
-        output = Output(self._output, bool(score > 0.5), float(score))
-        said = Observation(self._target, output.holds)
-        supporting = self._reasons(beliefs, said)
-        opposing = self._reasons(beliefs, Observation(self._target, not output.holds))
+    def explain(
+        self, scores: np.ndarray, probabilities: Sequence[float], options: Options = PLAIN, *, brief: bool = False
+    ) -> Explanation:
+        """`scores` are the network's, and `probabilities` are the mappers', in the order of `concepts`.
+
+        A `brief` explanation is for counting: it has no proofs, conflicts or change.
+        """
+        readings = tuple(Reading(name, float(p)) for name, p in zip(self.concepts, probabilities, strict=True))
+        seen, output = self.see(probabilities), decide(self.outputs, scores, options)
+        said = self.conclusion(output.concept, output.holds)
+        supporting = self.reasons(seen, said, brief)
+        # Consistent observations that entail the output hold neither a conflict nor a reason against it.
+        consistent = not self.worlds.obstacle(seen.world, None)
+        denial = Observation(said.concept, not said.holds)
+        opposing = () if consistent and supporting else self.reasons(seen, denial, brief)
         verdict, text = self._judge(said, supporting, opposing)
         return Explanation(
             output=output,
@@ -49,44 +90,104 @@ class Justifier:
             observations=readings,
             justifications=supporting,
             opposing=opposing,
-            conflicts=self._conflicts(beliefs),
+            conflicts=() if consistent or brief else self._conflicts(seen),
+            change=None if brief else self.change(seen, self._other(output, scores, options)),
+            contrast=None if options.why_not is None else self._contrast(seen, output, scores, options),
             text=text,
         )
 
-    def _reasons(self, beliefs: Beliefs, conclusion: Observation) -> tuple[Reason, ...]:
-        def belief(observations: Sequence[Observation]) -> float:
-            return math.prod(beliefs[observation].probability for observation in observations)
+    def see(self, probabilities: Sequence[float]) -> Seen:
+        pairs = zip(self.concepts, map(float, probabilities), strict=True)
+        claims = [Claim(concept, p > 0.5, max(p, 1 - p)) for concept, p in pairs]
+        return Seen(claims, sum(claim.holds << number for number, claim in enumerate(claims)))
 
-        reasons = []
-        for subset in sorted(self._reasoner.reasons(list(beliefs), conclusion), key=belief, reverse=True)[
-            :REASONS_SHOWN
-        ]:
-            if proof := self._justify(self._in_order(subset), conclusion):
-                claims = tuple(beliefs[observation] for observation in proof.observations)
-                reasons.append(Reason(claims, proof.axioms, belief(proof.observations), proof.text))
-        return tuple(reasons)
+    def conclusion(self, output: str, holds: bool) -> Observation:
+        return Observation(self._targets[output], holds)
 
-    def _conflicts(self, beliefs: Beliefs) -> tuple[Conflict, ...]:
-        confident = [observation for observation, claim in beliefs.items() if claim.probability >= CONFIDENT]
-        proofs = [self._justify(self._in_order(subset), None) for subset in self._reasoner.conflicts(confident)]
+    def subsets(self, seen: Seen, conclusion: Observation) -> list[Subset]:
+        """The minimal consistent sets of answers that entail the conclusion, the most believable first."""
+        observations = self.worlds.observations(seen.world)
+        found = self.reasoner.reasons([observations[number] for number in seen.surest_first()], conclusion)
+        return sorted(map(self._subset, found), key=seen.belief, reverse=True)
+
+    def reasons(self, seen: Seen, conclusion: Observation, brief: bool = False) -> tuple[Reason, ...]:
         return tuple(
-            Conflict(tuple(beliefs[observation] for observation in proof.observations), proof.axioms)
-            for proof in proofs
-            if proof
+            Reason(tuple(seen.claims[number] for number in subset), proof.axioms, seen.belief(subset), proof.text)
+            for subset in self.subsets(seen, conclusion)[:REASONS_SHOWN]
+            if (proof := NO_PROOF if brief else self._proof_of(seen, subset, conclusion))
         )
 
-    def _in_order(self, observations: Sequence[Observation]) -> tuple[Observation, ...]:
-        """So that one set of observations always reads the same, whatever their probabilities."""
-        order = list(self._concepts.values())
-        return tuple(sorted(observations, key=lambda observation: order.index(observation.concept)))
+    def change(self, seen: Seen, other: Fact | None) -> Change | None:
+        """Starts from the answers made consistent, so that a mapper's stray guess is not part of the change."""
+        doubts = [1 - min(claim.probability, 1 - 1e-9) for claim in seen.claims]
+        costs = [round(1000 * math.log(1 / doubt - 1)) for doubt in doubts]
+        if other is None or (start := self.worlds.nearest(seen.world, costs, None)) is None:
+            return None
+        goal = self.conclusion(other.concept, other.holds)
+        if (end := self.worlds.nearest(start, costs, goal)) is None:
+            return None
+        observations = self.worlds.observations(end)
+        changed = [number for number in range(len(costs)) if (start ^ end) >> number & 1]
+        conditions = [self._phrase(observations[number]) for number in changed]
+        opening = f"If instead it {listed(conditions)}, then" if changed else "What it saw already implies that"
+        facts = tuple(Fact(self.concepts[number], observations[number].holds) for number in changed)
+        return Change(other, facts, f"{opening} it {self._phrase(goal)}.")
+
+    def _other(self, output: Output, scores: np.ndarray, options: Options) -> Fact | None:
+        if not (self.outputs.exclusive and output.holds):
+            return Fact(output.concept, not output.holds)
+        rivals = ranked(self.outputs, scores, options)[1:]
+        return Fact(self.outputs.concepts[rivals[0]], True) if rivals else None
+
+    def _contrast(self, seen: Seen, output: Output, scores: np.ndarray, options: Options) -> Contrast:
+        assert options.why_not is not None
+        number = unit(self.outputs, options.why_not, "why_not")
+        rival = decide(self.outputs, scores, Options(output=number, legal=options.legal))
+        if rival.holds:
+            raise CemapError(f"why_not names {rival.concept}, which the network did choose. Name another output.")
+        denied = self.conclusion(rival.concept, False)
+        against, reasons_for = self.reasons(seen, denied), self.reasons(seen, Observation(denied.concept, True))
+        verdict, text = self._judge(denied, against, reasons_for)
+        legal = number in legal_units(self.outputs, options.legal)
+        return Contrast(
+            concept=rival.concept,
+            score=rival.score,
+            gap=output.score - rival.score,
+            legal=legal,
+            verdict=verdict,
+            justifications=against,
+            opposing=reasons_for,
+            change=self.change(seen, Fact(rival.concept, True)),
+            text=text if legal else f"{rival.concept} is not allowed here.",
+        )
+
+    def _conflicts(self, seen: Seen) -> tuple[Conflict, ...]:
+        observations = self.worlds.observations(seen.world)
+        confident = [observations[n] for n in seen.surest_first() if seen.claims[n].probability >= CONFIDENT]
+        return tuple(
+            Conflict(tuple(seen.claims[number] for number in subset), proof.axioms)
+            for subset in map(self._subset, self.reasoner.conflicts(confident))
+            if (proof := self._proof_of(seen, subset, None))
+        )
+
+    def _subset(self, observations: Sequence[Observation]) -> Subset:
+        """In order, so that one set of observations always reads the same, whatever their probabilities."""
+        return tuple(sorted(self._numbers[observation.concept] for observation in observations))
+
+    def _proof_of(self, seen: Seen, subset: Subset, conclusion: Observation | None) -> Justification | None:
+        return self._proof(subset, seen.world & sum(1 << number for number in subset), conclusion)
+
+    def _prove(self, subset: Subset, world: int, conclusion: Observation | None) -> Justification | None:
+        observations = self.worlds.observations(world)
+        return self.reasoner.justify([observations[number] for number in subset], conclusion)
 
     def _judge(
         self, said: Observation, supporting: Sequence[Reason], opposing: Sequence[Reason]
     ) -> tuple[Verdict, str]:
-        if supporting and supporting[0].belief >= self._min_belief:
+        if supporting and supporting[0].belief >= self.min_belief:
             return "justified", supporting[0].text
-        opening = f"The network says that it {phrase(self._ontology, said)}, but"
-        if opposing and opposing[0].belief >= self._min_belief:
+        opening = f"The network says that it {self._phrase(said)}, but"
+        if opposing and opposing[0].belief >= self.min_belief:
             return "contradicted", f"{opening} what it saw implies the opposite. {opposing[0].text}"
         if supporting:
             return "unsupported", f"{opening} the best reason for that is doubtful. {supporting[0].text}"

@@ -2,39 +2,30 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from cemap.errors import CemapError
 from cemap.formats import NewerFormatError, read_manifest, write_manifest
-from cemap.mapping.mapper import MapperCard
+from cemap.mapping.mapper import Control, MapperCard
 from cemap.networks.cnn import CnnTemplate
+from cemap.networks.inputs import Input
+from cemap.networks.outputs import Outputs
+from cemap.networks.stack import Stack
 
-FORMAT, VERSION = "cemap-bundle", 1
+FORMAT, VERSION = "cemap-bundle", 2
 MANIFEST = "manifest.json"
 
 
 @dataclass(frozen=True)
-class ImageInput:
-    kind: Literal["image"]
-    size: int
-
-
-@dataclass(frozen=True)
-class BinaryOutput:
-    kind: Literal["binary"]
-    concepts: tuple[str]
-
-
-@dataclass(frozen=True)
 class NetworkCard:
-    kind: Literal["cnn"]
-    template: CnnTemplate
-    input: ImageInput
-    output: BinaryOutput
+    kind: Literal["cnn", "stack", "custom"]
+    template: Annotated[Stack | CnnTemplate | None, Field(union_mode="left_to_right")]
+    input: Annotated[Input, Field(discriminator="kind")]
+    output: Outputs
     fingerprint: str
 
 
@@ -48,6 +39,7 @@ class Manifest:
     audit: dict[str, Any]
     origin: dict[str, Any]
     files: dict[str, str]  # path within the bundle -> SHA-256
+    controls: dict[Control, tuple[MapperCard, ...]] = field(default_factory=dict)  # version 1 has none
 
     def write(self, folder: Path) -> None:
         write_manifest(folder / MANIFEST, FORMAT, VERSION, asdict(self))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
@@ -12,6 +13,9 @@ from cemap.mapping.calibration import Calibration
 from cemap.mapping.cells import Cell
 from cemap.mapping.operations import Graph, Layer
 from cemap.networks.taps import Activations, Tap
+
+# Yardsticks for a bundle's mappers. They read the dense layers, the output, and a network with random weights.
+Control = Literal["literal", "output_only", "untrained"]
 
 
 @dataclass(frozen=True)

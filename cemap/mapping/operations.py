@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -50,6 +50,14 @@ class Graph(nn.Module):
         for layer in layers:
             self.layers.append(build_operation(layer.operation, widths[layer.source], layer.width))
             widths[layer.target] = layer.width
+
+    def narrowed(self, inputs: int) -> "Graph":
+        """Drops the weights of all but the first `inputs` inputs. Only dropout may precede the first dense layer."""
+        first = next(number for number, layer in enumerate(self.wiring) if "dense" in layer.operation)
+        self.wiring = (*(replace(layer, width=inputs) for layer in self.wiring[:first]), *self.wiring[first:])
+        dense = next(module for module in self.layers[first].children() if isinstance(module, nn.Linear))
+        dense.weight, dense.in_features = nn.Parameter(dense.weight[:, :inputs].clone()), inputs
+        return self
 
     def forward(self, x: Tensor) -> Tensor:
         values = {0: x}

@@ -77,3 +77,9 @@ class BundleProtocol(Protocol):
     trials: int = 1
     searches: tuple[Search, ...] = ("first_order",)
     operations: Literal["paper", "reduced", "composite"] = "composite"
+
+
+# For where someone is waiting: one cell against a linear mapper and a small one.
+QUICK = BundleProtocol(
+    cells=(1,), search_widths=(32,), search_epochs=10, epochs=20, patience=5, baselines={"a": (), "b": (32,)}
+)

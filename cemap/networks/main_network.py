@@ -1,51 +1,96 @@
-"""A trained network with all that is needed to run it: preprocessing, and the meaning of its output."""
+"""A trained network with all that is needed to run it: preprocessing, and the meaning of its outputs."""
 
-import hashlib
-import threading
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cemap.errors import CemapError
+from cemap.networks.borrowing import borrowed
 from cemap.networks.cnn import CnnTemplate
-from cemap.networks.taps import Activations, Tap, tapped
+from cemap.networks.inputs import Batch, DictInput, Input, count, take
+from cemap.networks.outputs import Outputs
+from cemap.networks.stack import Stack
+from cemap.networks.taps import OUTPUT, Activations, Tap, main_tensor, tapped
+from cemap.networks.weights import random_weights, weight_sums, weights_fingerprint
 
 BATCH_SIZE = 64
 
 
-def to_input(images: Tensor) -> Tensor:
-    """Bytes (n, height, width, 3) to floats (n, 3, height, width) between -1 and 1."""
-    return images.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
-
-
-def weights_fingerprint(module: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for name, tensor in sorted(module.state_dict().items()):
-        digest.update(name.encode())
-        digest.update(tensor.cpu().numpy().tobytes())
-    return digest.hexdigest()[:32]
-
-
 class MainNetwork:
-    """A binary image classifier, whose one logit says whether `concept` holds."""
+    """Without an `architecture` the module is a user's own, which they may go on using, and even training."""
 
-    def __init__(self, module: nn.Module, template: CnnTemplate, image_size: int, concept: str) -> None:
-        self.module = module.eval()
-        self.template = template
-        self.image_size = image_size
-        self.concept = concept
+    def __init__(
+        self, module: nn.Module, input: Input, outputs: Outputs, architecture: CnnTemplate | Stack | None = None
+    ) -> None:
+        self.module = module
+        self.input = input
+        self.outputs = outputs
+        self.architecture = architecture
         self.fingerprint = weights_fingerprint(module)
-        self._hooks_in_use = threading.Lock()
+        self._sums = None if architecture else weight_sums(module)
+        self._substitutes: dict[str, Tensor] = {}
 
-    def run(self, images: np.ndarray, taps: Sequence[Tap] = ()) -> tuple[np.ndarray, Activations]:
-        """The concept's score (n,) and the tapped activations, for uint8 images (n, size, size, 3)."""
-        device = next(self.module.parameters()).device
-        scores, batches = [], []
-        with self._hooks_in_use, torch.inference_mode(), tapped(self.module, taps) as readings:
-            for start in range(0, len(images), BATCH_SIZE):
-                batch = torch.tensor(images[start : start + BATCH_SIZE], device=device)
-                scores.append(self.module(to_input(batch))[:, 0].sigmoid().cpu())
-                batches.append(dict(readings))
-        values = {tap.name: torch.cat([batch[tap.name] for batch in batches]).numpy() for tap in taps}
-        return torch.cat(scores).numpy(), Activations(self.fingerprint, values)
+    @cached_property
+    def untrained(self) -> "MainNetwork":
+        """The same architecture with random weights."""
+        twin = copy.copy(self)
+        twin.fingerprint, twin._sums = f"untrained-{self.fingerprint}", None
+        twin._substitutes = random_weights(self.module)
+        return twin
+
+    def require_unchanged(self) -> None:
+        if self._sums is not None and (sums := weight_sums(self.module)) != self._sums:
+            if weights_fingerprint(self.module) != self.fingerprint:
+                raise CemapError("The model's weights have changed since its mappers were trained. Fit them again.")
+            self._sums = sums  # another device rounds differently
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Needed around `logits`, and around any hooks."""
+        with borrowed(self.module):
+            yield
+
+    def tensors(self, batch: Batch) -> Any:
+        weights = (each for each in (*self.module.parameters(), *self.module.buffers()) if each.is_floating_point())
+        first = next(weights, torch.empty(0))
+        return self.input.tensors(batch, first.device, first.dtype)
+
+    def logits(self, tensors: Any) -> Tensor:
+        """(n, outputs), for a batch's `tensors`."""
+        by_name = isinstance(self.input, DictInput) and self.input.keywords
+        args, kwargs = ((), tensors) if by_name else ((tensors,), {})
+        if self._substitutes:
+            output = torch.func.functional_call(self.module, self._substitutes, args, kwargs)
+        else:
+            output = self.module(*args, **kwargs)
+        raw = main_tensor(getattr(output, "logits", output))
+        if raw is None or (raw := raw.reshape(len(raw), -1)).shape[1] != len(self.outputs.concepts):
+            found = "no tensor of floats" if raw is None else f"{raw.shape[1]} values for each input"
+            raise CemapError(f"The model returns {found}, but outputs names {len(self.outputs.concepts)} classes.")
+        return self.outputs.logits(raw.to("cpu", torch.float32))
+
+    def run(self, batch: Batch, taps: Sequence[Tap] = ()) -> tuple[np.ndarray, Activations]:
+        """Scores (n, outputs), and the tapped activations, which always include `OUTPUT`."""
+        starts = range(0, count(batch), BATCH_SIZE)
+        return self.run_all((take(batch, slice(start, start + BATCH_SIZE)) for start in starts), taps)
+
+    def run_all(self, batches: Iterable[Batch], taps: Sequence[Tap] = ()) -> tuple[np.ndarray, Activations]:
+        """As `run`, holding one batch of inputs at a time."""
+        inner = [tap for tap in dict.fromkeys(taps) if tap != OUTPUT]
+        parts: dict[str, list[Tensor]] = {tap.name: [] for tap in (*inner, OUTPUT)}
+        for batch in batches:
+            with self.running(), torch.no_grad(), tapped(self.module, inner) as readings:
+                readings[OUTPUT.name] = self.logits(self.tensors(batch))
+            for name, values in parts.items():
+                if name not in readings:
+                    raise CemapError(f"The layer {name} did not run for these inputs. Choose layers that always run.")
+                values.append(readings[name])
+        joined = {name: torch.cat(parts.pop(name)) for name in list(parts)}
+        activations = Activations(self.fingerprint, {name: values.numpy() for name, values in joined.items()})
+        return self.outputs.scores(joined[OUTPUT.name]).numpy(), activations

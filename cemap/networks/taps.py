@@ -1,13 +1,19 @@
 """Reading activations out of a running network."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from cemap.errors import CemapError
+
+Axes = Literal["channels_first", "channels_last", "sequence_first"]
 
 
 @dataclass(frozen=True)
@@ -16,16 +22,48 @@ class Tap:
 
     layer: str
     grid: int | None = None
+    axes: Axes = "channels_first"
+    side: int | None = None  # the last side × side tokens are the patches of an image
+    token: int | None = None  # read this token alone
 
     @property
     def name(self) -> str:
+        if not self.layer:
+            return "<output>"
+        if self.token is not None:
+            return f"{self.layer}@token{self.token}"
         return self.layer if self.grid is None else f"{self.layer}@{self.grid}x{self.grid}"
 
+    def channels_first(self, output: Tensor) -> Tensor:
+        """A view (n, channels, positions...)."""
+        if self.axes == "sequence_first":
+            output = output.movedim(0, 1)
+        return output if self.axes == "channels_first" else output.movedim(-1, 1)
+
+    def maps(self, output: Tensor) -> Tensor:
+        """As `channels_first`, with an image's patches laid out in rows and columns."""
+        output = self.channels_first(output)
+        return output[..., -(self.side**2) :].unflatten(-1, (self.side, self.side)) if self.side else output
+
     def read(self, output: Tensor) -> Tensor:
-        if self.grid is not None:
-            output = nn.functional.adaptive_max_pool2d(output, self.grid)
+        if self.token is not None:
+            output = self.channels_first(output)[..., self.token]
+        elif self.grid is None:
+            output = self.channels_first(output)
+        else:
+            output = _pooled(self.maps(output), self.grid)
         # A copy, because a later in-place operation may overwrite the layer's output.
         return output.flatten(1).to("cpu", torch.float32, copy=True)
+
+
+OUTPUT = Tap("")  # the whole network's: its outputs as logits
+
+
+def _pooled(maps: Tensor, grid: int) -> Tensor:
+    if maps.ndim > 2 and grid == 1:
+        return maps.amax(tuple(range(2, maps.ndim)))
+    pools = {2: nn.AdaptiveMaxPool1d, 3: nn.AdaptiveMaxPool1d, 4: nn.AdaptiveMaxPool2d, 5: nn.AdaptiveMaxPool3d}
+    return pools[maps.ndim](grid)(maps)
 
 
 @dataclass(frozen=True)
@@ -33,19 +71,65 @@ class Activations:
     network: str  # the fingerprint of the network that produced them
     values: Mapping[str, np.ndarray]  # tap name -> (inputs, width)
 
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
+
     def joined(self, taps: Sequence[Tap]) -> np.ndarray:
         return np.concatenate([self.values[tap.name] for tap in taps], axis=1)
+
+    def take(self, rows: np.ndarray | slice, taps: Iterable[Tap] | None = None) -> "Activations":
+        names = self.values if taps is None else [tap.name for tap in taps]
+        return Activations(self.network, {name: self.values[name][rows] for name in names})
+
+
+def main_tensor(output: Any) -> Tensor | None:
+    """The first tensor of floats in a tuple, a dictionary or an output object."""
+    if isinstance(output, Tensor):
+        return output if output.is_floating_point() and output.ndim else None
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    elif is_dataclass(output):
+        output = [getattr(output, field.name) for field in fields(output)]
+    elif not isinstance(output, tuple | list):
+        output = [each for each in getattr(output, "__dict__", {}).values() if isinstance(each, Tensor)]
+    return next((found for each in output if (found := main_tensor(each)) is not None), None)
+
+
+def with_tensor(output: Any, tensor: Tensor) -> Any:
+    """A copy of a layer's output, with another tensor in the place of its main one."""
+    if isinstance(output, Tensor):
+        return tensor
+    if isinstance(output, tuple | list):
+        items = list(output)
+        index = next(index for index, each in enumerate(items) if main_tensor(each) is not None)
+        items[index] = with_tensor(items[index], tensor)
+        return getattr(output, "_make", type(output))(items)
+    output = copy.copy(output)
+    entries: Any = output if isinstance(output, Mapping) else vars(output)
+    key = next(key for key, each in entries.items() if main_tensor(each) is not None)
+    entries[key] = with_tensor(entries[key], tensor)
+    return output
+
+
+@contextmanager
+def hooked(module: nn.Module, hooks: Iterable[tuple[str, Callable[[Any], Any]]]) -> Iterator[None]:
+    """Calls each hook with its layer's output. What a hook returns, if anything, replaces that output."""
+    with ExitStack() as handles:
+        for name, hook in hooks:
+            layer = module.get_submodule(name)
+            handles.enter_context(layer.register_forward_hook(lambda _layer, _inputs, output, hook=hook: hook(output)))
+        yield
 
 
 @contextmanager
 def tapped(module: nn.Module, taps: Iterable[Tap]) -> Iterator[dict[str, Tensor]]:
-    """Yields a dictionary that each forward pass fills by tap name. The hooks go when the block ends."""
+    """Yields a dictionary that each forward pass fills by tap name. A layer that runs twice gives its last output."""
     readings: dict[str, Tensor] = {}
 
-    def record(tap: Tap, _layer: nn.Module, _inputs: object, output: Tensor) -> None:
-        readings[tap.name] = tap.read(output)
+    def record(tap: Tap, output: Any) -> None:
+        if (tensor := main_tensor(output)) is None:
+            raise CemapError(f"The layer {tap.layer} returns no tensor of floats. Choose another layer.")
+        readings[tap.name] = tap.read(tensor)
 
-    with ExitStack() as hooks:
-        for tap in taps:
-            hooks.enter_context(module.get_submodule(tap.layer).register_forward_hook(partial(record, tap)))
+    with hooked(module, [(tap.layer, partial(record, tap)) for tap in taps]):
         yield readings

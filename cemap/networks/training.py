@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cemap.errors import CemapError, require_within
 from cemap.networks.cnn import CnnTemplate, build_cnn
-from cemap.networks.main_network import BATCH_SIZE, to_input
+from cemap.networks.main_network import BATCH_SIZE
 
 LabelledImages = tuple[np.ndarray, np.ndarray]  # uint8 (n, size, size, 3) and bool (n,)
 
@@ -77,6 +77,11 @@ def train_cnn(
         on_epoch()
     module.load_state_dict(best)
     return module.cpu(), history
+
+
+def to_input(images: Tensor) -> Tensor:
+    """What `ImageInput` does by default, for bytes (n, height, width, 3) that are already a tensor."""
+    return images.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
 
 
 def _shifted(images: Tensor, limit: int, random: torch.Generator) -> Tensor:

@@ -1,34 +1,41 @@
-"""The bundle stage: a network with its chosen mappers and the ontology, scored on the test split."""
+"""The bundle stage: a network with its chosen mappers, their controls and the ontology, audited on the test split."""
 
 import dataclasses
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cemap.explain.audit import audit
 from cemap.explain.bundle import Bundle, write_bundle
-from cemap.explain.explainer import Explainer
 from cemap.explain.manifest import open_manifest, whole_manifest
-from cemap.pipeline.plan import Plan
+from cemap.pipeline.audits import audit_dataset
 from cemap.pipeline.search import SearchJob, chosen_mappers
-from cemap.pipeline.stages import RECIPES, Stage, key_of
-from cemap.pipeline.tables import read_columns
-from cemap.pipeline.train import NetworkJob, trained_network
+from cemap.pipeline.stages import RECIPES, key_of
+from cemap.pipeline.subjects import Subject
 
 
 @dataclasses.dataclass(frozen=True)
 class Assembly:
-    plan: Plan
-    network: NetworkJob
+    subject: Subject
     searches: Sequence[SearchJob]
-    test: Stage
-    folder: Path
+    min_belief: float
+    run_folder: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.run_folder / "bundles" / self.subject.title.name
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        edits = {"edits": self.subject.edits.key} if self.subject.edits else {}
+        return {**self.subject.origin, "test": self.subject.splits["test"].key, **edits}
 
     @property
     def key(self) -> str:
-        mappers = [job.stage.manifest for job in self.searches]
+        mappers = [job.stage.manifest for job in self.searches if job.purpose != "comparison"]
+        attached = {name: hashlib.sha256(content).hexdigest() for name, content in self.subject.attachments.items()}
         return key_of(
-            RECIPES["bundle"], mappers, self.plan.ontology.fingerprint, self.plan.study.bundle.min_belief, self.test.key
+            RECIPES["bundle"], mappers, self.subject.ontology.fingerprint, self.min_belief, self.origin, attached
         )
 
     @property
@@ -41,11 +48,20 @@ class Assembly:
         return open_manifest(self.folder).audit
 
     def run(self) -> None:
-        subject = self.network.subject
-        mappers = tuple(mapper for job in self.searches for mapper in chosen_mappers(job.stage))
-        origin = {"key": self.key, "domain": "buildings", "complexity": subject.complexity, "test": self.test.key}
-        network = trained_network(self.network.stage)
-        bundle = Bundle(network, mappers, self.plan.ontology, self.plan.study.bundle.min_belief, {}, origin)
-        test = read_columns([self.test], ["input", subject.main_class, *self.plan.citable]).to_pylist()
-        figures = audit(Explainer(bundle).explain_batch(row["input"] for row in test), test)
+        subject = self.subject
+        mappers: dict[Any, Any] = {}
+        for job in self.searches:
+            if job.purpose != "comparison":
+                mappers[job.purpose] = mappers.get(job.purpose, ()) + chosen_mappers(job.stage)
+        bundle = Bundle(
+            network=subject.network.load(),
+            mappers=mappers.pop("bundle"),
+            ontology=subject.ontology,
+            min_belief=self.min_belief,
+            audit={},
+            origin={"key": self.key, **self.origin},
+            controls=mappers,
+            attachments=subject.attachments,
+        )
+        figures = audit_dataset(bundle, subject.splits["test"], subject.edits).to_dict()
         write_bundle(dataclasses.replace(bundle, audit=figures), self.folder)

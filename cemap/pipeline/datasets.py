@@ -1,18 +1,18 @@
-"""The data sets of a study: five splits for each complexity, and extra scenes where a compared concept is rare."""
+"""The data sets of a study: five splits, extra scenes for rare compared concepts, and test scenes less a feature."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
+from cemap.domains.buildings.scenes import FEATURES
 from cemap.errors import CemapError
-from cemap.pipeline.plan import Plan, Subject, slug
+from cemap.explain.audit.interventions import MOST_EXAMPLES
+from cemap.pipeline.plan import Plan
 from cemap.pipeline.render import Camera, Dataset
 from cemap.pipeline.stages import Stage
+from cemap.pipeline.subjects import HELD_OUT, slug
 from cemap.pipeline.tables import label_masks
-
-# The splits that no main network trains on, by the part that each plays for mappers.
-HELD_OUT = {"train": "mapper_train", "validation": "mapper_validation", "test": "test"}
 
 
 @dataclass(frozen=True)
@@ -20,20 +20,16 @@ class StudyData:
     camera: Camera
     splits: dict[tuple[int, str], Dataset]  # by complexity and split
     extras: dict[tuple[int, str], Dataset]  # by complexity and concept
+    edits: dict[int, Dataset]  # by complexity
 
     @property
     def all(self) -> list[Dataset]:
-        return [*self.splits.values(), *self.extras.values()]
-
-    def held_out(self, subject: Subject, *concepts: str) -> list[Dataset]:
-        """The held-out splits, with the extra scenes drawn for these concepts."""
-        extras = [self.extras.get((subject.complexity, concept)) for concept in concepts]
-        return [self.splits[subject.complexity, split] for split in HELD_OUT.values()] + list(filter(None, extras))
+        return [*self.splits.values(), *self.extras.values(), *self.edits.values()]
 
 
 def plan_datasets(plan: Plan, run: Path) -> StudyData:
     settings = plan.study.data
-    data = StudyData(Camera(settings.image_size, settings.render_samples), {}, {})
+    data = StudyData(Camera(settings.image_size, settings.render_samples), {}, {}, {})
 
     def dataset(name: str, scenes: pa.Table) -> Dataset:
         return Dataset(Stage.within(run, "dataset", name, data.camera.key(scenes)), scenes)
@@ -42,17 +38,17 @@ def plan_datasets(plan: Plan, run: Path) -> StudyData:
         for split, count in vars(settings.examples).items():
             scenes = plan.sampler.draw(complexity, split, count)
             data.splits[complexity, split] = dataset(f"c{complexity}-{split}", scenes)
-    for subject in plan.subjects:
+        if len(edits := _without_features(data.splits[complexity, "test"].scenes, plan)):
+            data.edits[complexity] = dataset(f"c{complexity}-without", edits)
+    for target in plan.targets:
         for split in ("network_train", "network_validation"):
-            if not all(m.any() for m in label_masks(data.splits[subject.complexity, split].scenes, subject.main_class)):
+            if not all(m.any() for m in label_masks(data.splits[target.complexity, split].scenes, target.main_class)):
                 raise CemapError(
-                    f"data.examples.{split} is too small to hold scenes with and without {subject.main_class}."
+                    f"data.examples.{split} is too small to hold scenes with and without {target.main_class}."
                 )
-        for concept in subject.compared:
-            if len(extra := _shortfall(plan, data, subject.complexity, concept)):
-                data.extras[subject.complexity, concept] = dataset(
-                    f"c{subject.complexity}-extra-{slug(concept)}", extra
-                )
+        for concept in target.compared:
+            if len(extra := _shortfall(plan, data, target.complexity, concept)):
+                data.extras[target.complexity, concept] = dataset(f"c{target.complexity}-extra-{slug(concept)}", extra)
     return data
 
 
@@ -64,3 +60,17 @@ def _shortfall(plan: Plan, data: StudyData, complexity: int, concept: str) -> pa
         for holds, mask in zip((True, False), label_masks(data.splits[complexity, split].scenes, concept), strict=True):
             tables.append(plan.sampler.draw_where(complexity, split, max(0, half - mask.sum()), concept, holds))
     return pa.concat_tables(tables)
+
+
+def _without_features(test: pa.Table, plan: Plan) -> pa.Table:
+    """For each feature, the first test scenes that have it, to be rendered again without it."""
+    rows = []
+    scenes = test.select(["id", "split", "complexity", "seed", "features"]).slice(0, MOST_EXAMPLES).to_pylist()
+    for feature, concept in zip(FEATURES, plan.sampler.catalogue.features, strict=True):
+        having = [scene for scene in scenes if feature in scene["features"]][: plan.study.data.rendered_without]
+        rows += [
+            scene
+            | {"id": f"{scene['id']}-no-{feature}", "original": scene["id"], "without": feature, "removed": concept}
+            for scene in having
+        ]
+    return pa.Table.from_pylist(rows)

@@ -2,41 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from cemap.explain.inputs import batches
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.taps import Tap
 from cemap.pipeline.actors import PartedStage, write_parts
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.devices import claim_device
 from cemap.pipeline.progress import Progress
-from cemap.pipeline.render import contents_key
-from cemap.pipeline.stages import Stage
-from cemap.pipeline.tables import activations_table, decode_images
-from cemap.pipeline.train import trained_network
+from cemap.pipeline.stages import Stage, contents_key
+from cemap.pipeline.subjects import SavedNetwork
+from cemap.pipeline.tables import activations_table
 
 PARTS_TOGETHER = 4  # of a data set, in one part of its activations
 
 
 @dataclass(frozen=True)
 class Extraction:
-    network: Stage
+    network: SavedNetwork
+    untrained: bool
     dataset: Stage
     taps: tuple[Tap, ...]
     run: Path
 
     @property
     def fingerprint(self) -> str:
-        return self.network.manifest["network"]["fingerprint"]
+        return "untrained-" * self.untrained + self.network.card.fingerprint
 
-    @property
+    @cached_property
     def stage(self) -> Stage:
         """Keyed by the weights themselves, so that activations never outlive a retrained network."""
         name = self.dataset.folder.name.rpartition("-")[0]
-        return Stage.within(self.run, "activations", name, self.fingerprint, contents_key(self.dataset), self.taps)
+        source = self.network.stage.key if self.network.factory else None  # a user's code may change under its weights
+        ingredients = self.untrained, self.network.card, source, contents_key(self.dataset), self.taps
+        return Stage.within(self.run, "activations", name, *ingredients)
 
 
 class ActivationWriter:
@@ -47,12 +50,14 @@ class ActivationWriter:
     def __call__(self, part: tuple[Extraction, Path, list[Path]]) -> int:
         extraction, path, sources = part
         table = pq.read_table(sources, columns=["id", "input"], partitioning=None)
-        _, activations = self.network(extraction.network).run(decode_images(table), extraction.taps)
-        pq.write_table(activations_table(table["id"], activations), path, use_dictionary=False)
+        network = self.network(extraction.network)
+        network = network.untrained if extraction.untrained else network
+        _, activations = network.run_all(batches(table["input"].to_pylist(), network.input), extraction.taps)
+        pq.write_table(activations_table(table["id"], activations), path, use_dictionary=False, write_statistics=False)
         return len(table)
 
-    def _load(self, stage: Stage) -> MainNetwork:
-        network = trained_network(stage)
+    def _load(self, saved: SavedNetwork) -> MainNetwork:
+        network = saved.load()
         network.module.to(self.device)
         return network
 
@@ -64,7 +69,7 @@ def extract(extractions: Sequence[Extraction], cluster: Cluster, progress: Progr
         return
     stages = [_parted(extraction) for extraction in pending]
     total = sum(extraction.dataset.manifest["examples"] for extraction in pending)
-    with progress.step("Extract activations", total, "images") as advance:
+    with progress.step("Extract activations", total, "inputs") as advance:
         share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=True)
         write_parts(stages, partial(ActivationWriter, share.cpus), share, advance)
 

@@ -13,7 +13,16 @@ from cemap.formats import read_manifest, write_manifest
 
 FORMAT, VERSION = "cemap-run", 1
 MANIFEST = "run.json"
-OUTPUTS = ("stages", "bundles", "samples", "samples.csv", "samples.parquet", "results.parquet", "report.html")
+OUTPUTS = (
+    "stages",
+    "bundles",
+    "samples",
+    "samples.csv",
+    "samples.parquet",
+    "gallery",
+    "results.parquet",
+    "report.html",
+)
 
 
 def local_folder(name: str) -> Path:

@@ -1,19 +1,36 @@
-"""A study checked against its ontology: the main networks to train, and the concepts to compare mappers on."""
+"""A study of buildings, checked against its ontology: the networks to train, and the concepts to compare mappers on."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY, build_catalogue
 from cemap.domains.buildings.sampling import Sampler, main_classes
 from cemap.domains.buildings.scenes import FEATURES
+from cemap.domains.buildings.settings import Buildings
 from cemap.errors import CemapError
 from cemap.logic import Ontology, read_ontology
-from cemap.pipeline.study import Study, did_you_mean, read_study
+from cemap.networks.cnn import CnnTemplate
+from cemap.networks.training import Training
+from cemap.pipeline.study import Study, did_you_mean
+from cemap.pipeline.subjects import Title, slug
 
 
 @dataclass(frozen=True)
-class Subject:
+class BuildingsStudy(Study):
+    data: Buildings = field(default_factory=Buildings)
+    network: CnnTemplate = field(default_factory=CnnTemplate)
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        if self.network.final_side(self.data.image_size) < 1:
+            raise ValueError(
+                f"network.blocks = {self.network.blocks} halves an image of {self.data.image_size} px to nothing; "
+                "use fewer blocks or a larger data.image_size"
+            )
+
+
+@dataclass(frozen=True)
+class Target:
     """One main network of the study."""
 
     complexity: int
@@ -21,16 +38,16 @@ class Subject:
     compared: tuple[str, ...]
 
     @property
-    def name(self) -> str:
-        return f"{slug(self.main_class)}-c{self.complexity}"
+    def title(self) -> Title:
+        return Title(f"{slug(self.main_class)}-c{self.complexity}", self.main_class, self.complexity)
 
 
 @dataclass(frozen=True)
 class Plan:
-    study: Study
+    study: BuildingsStudy
     ontology: Ontology
     sampler: Sampler
-    subjects: tuple[Subject, ...]
+    targets: tuple[Target, ...]
 
     @property
     def citable(self) -> list[str]:
@@ -38,12 +55,7 @@ class Plan:
         return [name for name in self.sampler.catalogue.features if self.sampler.varies(name)]
 
 
-def slug(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name).strip("-").lower()[-80:] or "class"
-
-
-def make_plan(path: Path) -> Plan:
-    study = read_study(path)
+def make_plan(path: Path, study: BuildingsStudy) -> Plan:
     ontology = read_ontology(path.parent / study.data.ontology if study.data.ontology else BUILDINGS_ONTOLOGY)
     catalogue = build_catalogue(ontology)
     sampler = Sampler(catalogue, study.seed)
@@ -72,11 +84,11 @@ def make_plan(path: Path) -> Plan:
         for name, listed in study.comparison.concepts.items()
     }
     trained = [resolve(name, classes, "data.classes") for name in study.data.classes or main_classes(catalogue)]
-    subjects = tuple(
-        Subject(complexity, name, compared.get(name, ()))
+    targets = tuple(
+        Target(complexity, name, compared.get(name, ()))
         for complexity in dict.fromkeys(study.data.complexities)
         for name in dict.fromkeys(trained)
     )
-    if len({subject.name for subject in subjects}) < len(subjects):
+    if len({target.title.name for target in targets}) < len(targets):
         raise CemapError(f"{path}: two of the classes {', '.join(trained)} would share a bundle's name. Rename one.")
-    return Plan(study, ontology, sampler, subjects)
+    return Plan(study, ontology, sampler, targets)

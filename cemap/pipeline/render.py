@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from PIL import Image
 
 from cemap.domains.buildings.blender import Renderer, require_blender
 from cemap.domains.buildings.sampling import COLUMNS
-from cemap.domains.buildings.scenes import SCENES_VERSION, describe
+from cemap.domains.buildings.scenes import SCENES_VERSION, Scene, describe
 from cemap.errors import CemapError
 from cemap.pipeline.actors import PartedStage, write_parts
 from cemap.pipeline.cluster import Cluster
@@ -51,7 +52,7 @@ class SceneWriter:
 
     def __call__(self, part: tuple[Path, pa.Table]) -> int:
         path, table = part
-        scenes = [describe(row["features"], row["complexity"], row["seed"]) for row in table.to_pylist()]
+        scenes = list(map(_scene, table.to_pylist()))
         table = table.append_column("scene", pa.array(scene.to_json() for scene in scenes))
         table = table.append_column("input", pa.array(_png(image) for image in self.renderer.render(scenes)))
         pq.write_table(table, path)
@@ -73,10 +74,9 @@ def render(datasets: Sequence[Dataset], camera: Camera, cluster: Cluster, progre
         write_parts(pending, partial(SceneWriter, camera), cluster.share(len(pieces), accelerated=False), advance)
 
 
-def contents_key(dataset: Stage, concepts: Sequence[str] = ()) -> str:
-    """Of a finished data set's images and these labels, so that a change to its other labels redoes nothing."""
-    manifest = dataset.manifest
-    return key_of(manifest["images"], [manifest["labels"][concept] for concept in concepts])
+def _scene(row: dict[str, Any]) -> Scene:
+    scene = describe(row["features"], row["complexity"], row["seed"])
+    return scene.without(row["without"]) if "without" in row else scene
 
 
 def _label_keys(scenes: pa.Table) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """`report.html`: a run's figures and examples in one self-contained page."""
 
-import base64
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,11 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cemap.errors import CemapError
 from cemap.mapping.cells import parse_cell
 from cemap.pipeline.folder import read_run
+from cemap.pipeline.gallery import data_uri, read_gallery
 from cemap.pipeline.pictures import draw_cell
 from cemap.pipeline.results import RESULTS, method_name
-from cemap.pipeline.samples import explain_samples
-
-EXAMPLES, MISTAKES = 8, 4
 
 Row = Mapping[str, Any]
 
@@ -28,8 +25,7 @@ def write_report(run: Path) -> Path:
         raise CemapError(f"The run in {run} has not finished. Repeat its `cemap run` to resume it.")
     results = pq.ParquetFile(run / RESULTS).read().to_pylist()
     pages = Environment(loader=PackageLoader("cemap", "templates"), autoescape=True, undefined=StrictUndefined)
-    pages.filters["embedded"] = lambda path: _data_uri("image/png", path.read_bytes())
-    pages.filters["drawn"] = lambda cell: _data_uri("image/svg+xml", draw_cell(parse_cell(cell)).encode())
+    pages.filters["drawn"] = lambda cell: data_uri("image/svg+xml", draw_cell(parse_cell(cell)).encode())
     pages.filters["method"] = method_name
     page = pages.get_template("report.html").render(
         name=run.resolve().name,
@@ -42,14 +38,16 @@ def write_report(run: Path) -> Path:
 
 def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
     own = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
-    examples = explain_samples(run, bundle["name"], bundle["complexity"])
     return {
+        "section": {},
         **bundle,
-        "examples": examples[:EXAMPLES],
-        "mistakes": [each for each in examples if not each.reason_true or each.output_right is False][:MISTAKES],
+        **read_gallery(run, bundle),
+        "results": own,
         "mappers": [row for row in own if row["purpose"] == "bundle" and row["selected"]],
         "cells": {
-            (row["purpose"], row["concept"], method_name(row), row["trial"]): row["cell"] for row in own if row["cell"]
+            (row["purpose"], row["concept"], method_name(row), row["trial"]): row["cell"]
+            for row in own
+            if row["cell"] and row["purpose"] in ("comparison", "bundle")
         },
         "comparison": _comparison([row for row in own if row["purpose"] == "comparison"]),
     }
@@ -63,7 +61,3 @@ def _comparison(rows: Sequence[Row]) -> dict[str, dict[str, float]]:
             row["test_loss"]
         )
     return {design: {concept: fmean(each) for concept, each in by.items()} for design, by in losses.items()}
-
-
-def _data_uri(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

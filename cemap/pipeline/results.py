@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from cemap.mapping.cells import show_cell
 from cemap.mapping.design import Candidate, select
-from cemap.pipeline.plan import Subject
 from cemap.pipeline.stages import Stage
+from cemap.pipeline.subjects import Title
 
 RESULTS = "results.parquet"
 SCORES = ("val_loss", "val_accuracy", "test_loss", "test_accuracy")
@@ -29,15 +29,15 @@ SCHEMA = pa.schema(
 )
 
 
-def results_table(subject: Subject, purpose: str, candidates: Sequence[Candidate]) -> pa.Table:
+def results_table(title: Title, purpose: str, candidates: Sequence[Candidate]) -> pa.Table:
     selected = {id(mapper) for mapper in select(candidates)}
     rows = []
     for candidate in candidates:
         card, search = candidate.mapper.card, candidate.search_curves
         rows.append(
             {
-                "complexity": subject.complexity,
-                "main_class": subject.main_class,
+                "complexity": title.complexity,
+                "main_class": title.main_class,
                 "concept": card.concept,
                 "purpose": purpose,
                 "layers": " ".join(tap.name for tap in card.taps),
@@ -67,4 +67,4 @@ def combined_results(stages: Sequence[Stage]) -> pa.Table:
 
 def method_name(row: Mapping[str, Any]) -> str:
     names = {"darts": f"DARTS-CM order {row['order']}", "xnas": "XNAS", "random": "Random search", "manual": "Manual"}
-    return names[row["method"]]
+    return names.get(row["method"], row["method"].capitalize())

@@ -1,44 +1,45 @@
-"""The mappers stage: searches and fits for a group of concepts, either compared or bundled."""
+"""The mappers stage: searches and fits for a group of concepts, for the comparison, the bundle or a control."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
 from pydantic import TypeAdapter
 
-from cemap.explain.bundle import MAPPERS, read_mappers, write_mappers
+from cemap.explain.tensors import MAPPERS, read_mappers, write_mappers
 from cemap.mapping.balance import balanced_rows
 from cemap.mapping.design import design_mappers, select
+from cemap.mapping.ensemble import Role, View, design_ensemble, views, within_memory
 from cemap.mapping.mapper import Mapper, MapperCard
 from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
-from cemap.networks.taps import Tap
-from cemap.pipeline.datasets import HELD_OUT, StudyData
 from cemap.pipeline.extract import Extraction
-from cemap.pipeline.plan import Plan, Subject, slug
-from cemap.pipeline.render import contents_key
 from cemap.pipeline.results import RESULTS, results_table
-from cemap.pipeline.stages import Stage
-from cemap.pipeline.tables import label_masks, read_activations, read_columns
-from cemap.pipeline.train import NetworkJob
+from cemap.pipeline.stages import Stage, contents_key
+from cemap.pipeline.study import Study
+from cemap.pipeline.subjects import HELD_OUT, Subject, Title, slug
+from cemap.pipeline.tables import activations_width, float_labels, label_masks, read_activations, read_columns
 from cemap.seeds import derive_seed
+
+Purpose = Literal["comparison"] | Role
 
 
 @dataclass(frozen=True)
 class SearchJob:
     stage: Stage
-    subject: Subject
-    purpose: Literal["comparison", "bundle"]
+    title: Title
+    purpose: Purpose
     concepts: tuple[str, ...]
-    taps: tuple[Tap, ...]
+    view: View
     protocol: Protocol
     sources: dict[str, tuple[Extraction, ...]]  # by concept
-    balanced: dict[str, int] | None  # the size of each set; without it, every example is used as it was drawn
+    balanced: dict[str, int] | None  # the size of each set; without it, examples are used as they were drawn
     seed: int
 
     @property
@@ -48,11 +49,13 @@ class SearchJob:
     def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
         examples = self.examples()
         problems = [self.splits(table) for table in examples]
-        candidates = design_mappers(
-            problems, self.taps, self.protocol, self.seed, device, calibrated=not self.balanced, on_step=on_step
-        )
+        settings = self.protocol, self.seed, device
+        if self.balanced:
+            candidates = design_mappers(problems, self.view.taps, *settings, calibrated=False, on_step=on_step)
+        else:
+            candidates = design_ensemble(problems[0], self.view, *settings, on_step)
         chosen = select(candidates)
-        pq.write_table(results_table(self.subject, self.purpose, candidates), self.stage.folder / RESULTS)
+        pq.write_table(results_table(self.title, self.purpose, candidates), self.stage.folder / RESULTS)
         pq.write_table(pa.concat_tables(examples, promote_options="default"), self.stage.folder / "examples.parquet")
         write_mappers(self.stage.folder / MAPPERS, chosen)
         self.stage.finish({"protocol": asdict(self.protocol), "mappers": [asdict(mapper.card) for mapper in chosen]})
@@ -60,7 +63,15 @@ class SearchJob:
     def examples(self) -> list[pa.Table]:
         """Id, split and labels: one table for all the concepts, or a balanced one for each."""
         if not self.balanced:
-            return [_labels(self.sources[self.concepts[0]], self.concepts)]
+            sources = self.sources[self.concepts[0]]
+            labels = _labels(sources, self.concepts)
+            parts = {part: labels.filter(_in_part(labels, part)) for part in HELD_OUT}
+            known = {
+                part: np.any([table[name].is_valid().to_numpy() for name in self.concepts], axis=0)
+                for part, table in parts.items()
+            }
+            used = within_memory(known, activations_width(sources[0].stage, [tap.name for tap in self.view.taps]))
+            return [pa.concat_tables(table.take(used[part]) for part, table in parts.items())]
         tables = []
         for concept in self.concepts:
             labels, sets = _labels(self.sources[concept], [concept]), []
@@ -74,13 +85,11 @@ class SearchJob:
     def splits(self, examples: pa.Table) -> Splits:
         concepts = examples.column_names[2:]
         stages = [source.stage for source in self.sources[concepts[0]]]
-        activations = read_activations(stages, examples["id"], [tap.name for tap in self.taps])
+        activations = read_activations(stages, examples["id"].to_pylist(), [tap.name for tap in self.view.taps])
 
         def split(part: str) -> Split:
             rows = _in_part(examples, part).to_numpy()
-            values = {name: vectors[rows] for name, vectors in activations.values.items()}
-            labels = {concept: examples[concept].to_numpy()[rows] for concept in concepts}
-            return Split(replace(activations, values=values), labels)
+            return Split(activations.take(rows), {name: float_labels(examples[name])[rows] for name in concepts})
 
         return Splits(**{part: split(part) for part in HELD_OUT})
 
@@ -93,35 +102,34 @@ def _in_part(table: pa.Table, part: str) -> pa.ChunkedArray:
     return pc.equal(table["split"], HELD_OUT[part])
 
 
-def extractions(network: NetworkJob, data: StudyData, run: Path, *concepts: str) -> tuple[Extraction, ...]:
-    datasets = data.held_out(network.subject, *concepts)
-    return tuple(Extraction(network.stage, dataset.stage, network.template.all_taps(), run) for dataset in datasets)
-
-
-def search_jobs(plan: Plan, network: NetworkJob, data: StudyData, run: Path) -> Iterator[SearchJob]:
-    subject, comparison, bundle = network.subject, plan.study.comparison, plan.study.bundle
-    dense = network.template.dense_taps()
+def search_jobs(study: Study, subject: Subject, run: Path) -> Iterator[SearchJob]:
+    comparison, bundle = study.comparison, study.bundle
 
     def job(
-        purpose: Literal["comparison", "bundle"],
-        concepts: tuple[str, ...],
-        taps: tuple[Tap, ...],
-        protocol: Protocol,
-        balanced: dict[str, int] | None,
+        purpose: Purpose, concepts: tuple[str, ...], view: View, protocol: Protocol, balanced: dict[str, int] | None
     ) -> SearchJob:
-        sources = {name: extractions(network, data, run, *([name] if balanced else [])) for name in concepts}
-        seed = derive_seed(network.seed, purpose)
-        name = f"{subject.name}-{purpose}-{slug(concepts[0])}"
+        def extractions(concept: str) -> tuple[Extraction, ...]:
+            extras = [subject.extras[concept]] if balanced and concept in subject.extras else []
+            datasets = [*(subject.splits[part] for part in HELD_OUT), *extras]
+            return tuple(
+                Extraction(subject.network, view.untrained, each, subject.layers.all, run) for each in datasets
+            )
+
+        sources = {name: extractions(name) for name in concepts}
+        seed = derive_seed(subject.seed, purpose)
+        name = f"{subject.title.name}-{purpose}-{slug(concepts[0])}"
         inputs = [(each.stage.key, contents_key(each.dataset, [name])) for name in concepts for each in sources[name]]
-        stage = Stage.within(run, "mappers", name, concepts, taps, protocol, inputs, balanced, seed)
-        return SearchJob(stage, subject, purpose, concepts, taps, protocol, sources, balanced, seed)
+        stage = Stage.within(run, "mappers", name, subject.title, concepts, view, protocol, inputs, balanced, seed)
+        return SearchJob(stage, subject.title, purpose, concepts, view, protocol, sources, balanced, seed)
 
     sizes = {part: getattr(comparison, part) for part in HELD_OUT}
     for group in _groups(subject.compared, comparison.together):
-        yield job("comparison", group, dense, comparison.mappers, sizes)
-    taps = dense if bundle.layers == "dense" else network.template.all_taps()
-    for group in _groups(plan.citable, bundle.together):
-        yield job("bundle", group, taps, bundle.mappers, None)
+        yield job("comparison", group, View(subject.layers.head), comparison.mappers, sizes)
+    for role, view in views(subject.layers, bundle.layers).items():
+        # The narrow inputs of these two take hardly longer for all the concepts than for one.
+        together = len(subject.citable) if role in ("literal", "output_only") else bundle.together
+        for group in _groups(subject.citable, together):
+            yield job(role, group, view, bundle.mappers, None)
 
 
 def _groups(concepts: Sequence[str], size: int) -> list[tuple[str, ...]]:

@@ -4,7 +4,7 @@ import glob
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from cemap.formats import read_manifest, write_manifest
 
 VERSIONS = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1}  # of their formats
 # Raise one when the same settings would give another result, so that run folders make it again.
-RECIPES = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1, "bundle": 1, "report": 1}
+RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 2}
 MANIFEST = "_manifest.json"  # Parquet readers pass over names that begin with an underscore
 
 
@@ -70,3 +70,9 @@ class Stage:
 
     def _sizes(self) -> dict[str, int]:
         return {path.name: path.stat().st_size for path in sorted(self.folder.iterdir()) if path.name[0] not in "._"}
+
+
+def contents_key(dataset: Stage, concepts: Sequence[str] = ()) -> str:
+    """Of a finished data set's images and these labels, so that a change to its other labels redoes nothing."""
+    manifest = dataset.manifest
+    return key_of(manifest["images"], [manifest["labels"][concept] for concept in concepts])

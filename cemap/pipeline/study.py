@@ -6,20 +6,22 @@ import json
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from types import ModuleType
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from cemap.domains.buildings.settings import MAX_EXAMPLES, Buildings
+from cemap.domains.buildings.settings import MAX_EXAMPLES
 from cemap.errors import CemapError, require_within
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.formats import require_known_version
+from cemap.mapping.ensemble import LayerChoice
 from cemap.mapping.protocol import BundleProtocol, Protocol
-from cemap.networks.cnn import CnnTemplate
-from cemap.networks.training import Training
 
 VERSION = 1
+DOMAINS = ("buildings", "custom", "gym", "tictactoe")  # the modules in pipeline/domains
 MAX_BYTES = 2**20
 MAX_DEPTH = 8  # no setting lies deeper, so validation refuses whatever is cut off there
 CHOICES = ("domain", "head", "layers", "searches", "operations", "topology", "baselines")  # any letter case will do
@@ -47,7 +49,7 @@ class Comparison:
 class Bundling:
     """The mappers that explanations use."""
 
-    layers: Literal["all", "dense"] = "all"
+    layers: LayerChoice = "auto"
     min_belief: float = MIN_BELIEF
     together: int = 8
     mappers: BundleProtocol = field(default_factory=BundleProtocol)
@@ -67,21 +69,18 @@ class Resources:
 
 @dataclass(frozen=True)
 class Study:
+    """The tables that every domain has. Each narrows `data`, and may add its own."""
+
     version: int = VERSION
     seed: int = 0
-    data: Buildings = field(default_factory=Buildings)
-    network: CnnTemplate = field(default_factory=CnnTemplate)
-    training: Training = field(default_factory=Training)
+    data: Any = None
     comparison: Comparison = field(default_factory=Comparison)
     bundle: Bundling = field(default_factory=Bundling)
     resources: Resources = field(default_factory=Resources)
 
-    def __post_init__(self) -> None:
-        if self.network.final_side(self.data.image_size) < 1:
-            raise ValueError(
-                f"network.blocks = {self.network.blocks} halves an image of {self.data.image_size} px to nothing; "
-                "use fewer blocks or a larger data.image_size"
-            )
+
+def domain_module(name: str) -> ModuleType:
+    return import_module(f"cemap.pipeline.domains.{name}")
 
 
 def read_study(path: Path) -> Study:
@@ -96,13 +95,19 @@ def read_study(path: Path) -> Study:
     if not tables:
         raise CemapError(f"{path} has no settings in it. `cemap init demo` writes a study file.")
     require_known_version(path, tables.get("version", 1), VERSION)
+    data = tables.get("data")
+    domain = str(data.get("domain", DOMAINS[0])).lower() if isinstance(data, dict) else DOMAINS[0]
+    if domain not in DOMAINS:
+        raise CemapError(f"{path}: data.domain cannot be {domain[:60]}. {did_you_mean(domain, DOMAINS)}")
+    schema = domain_module(domain).Study
     try:
         # As JSON, because strict validation then takes arrays for tuples while it still refuses true for 1.
-        return TypeAdapter(Study).validate_json(
+        return TypeAdapter(schema).validate_json(
             json.dumps(_lower_choices(tables), default=str), strict=True, extra="forbid"
         )
     except ValidationError as error:
-        raise CemapError("\n  ".join([f"{path} has mistakes:", *map(_describe, error.errors()[:10])])) from None
+        mistakes = [_describe(each, schema) for each in error.errors()[:10]]
+        raise CemapError("\n  ".join([f"{path} has mistakes:", *mistakes])) from None
 
 
 def did_you_mean(name: str, choices: Sequence[str]) -> str:
@@ -122,15 +127,17 @@ def _lower_choices(value: Any, is_choice: bool = False, depth: int = 0) -> Any:
     return value.lower() if is_choice and isinstance(value, str) else value
 
 
-def _describe(error: Any) -> str:
+def _describe(error: Any, schema: type) -> str:
     # Pydantic adds the name of each type that it tried for a union.
     place = ".".join(str(name) for name in error["loc"] if name != "int" and "[" not in str(name))
     if error["type"] == "unexpected_keyword_argument":
-        table: Any = Study()
+        table = schema
         for name in error["loc"][:-1]:
-            table = getattr(table, name)
-        keys = [key.name for key in dataclasses.fields(table)]
-        return f"{place} is not a setting. {did_you_mean(error['loc'][-1], keys)}"
+            table = get_type_hints(table).get(name, table)
+        keys = [key.name for key in dataclasses.fields(table)] if dataclasses.is_dataclass(table) else []
+        return f"{place} is not a setting. {did_you_mean(error['loc'][-1], keys) if keys else ''}"
+    if error["type"] == "missing":
+        return f"{place} must be given."
     if error["type"] == "value_error":
         return f"in [{place}], {error['ctx']['error']}." if place else f"{error['ctx']['error']}."
     expected = error["msg"].replace("Input should", "should").replace("an object", "a table")

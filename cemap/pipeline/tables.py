@@ -1,7 +1,7 @@
 """Reading the Parquet parts of data sets and activations."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,33 @@ from cemap.networks.taps import Activations
 from cemap.pipeline.stages import Stage
 
 
-def read_columns(stages: Iterable[Stage], columns: Sequence[str]) -> pa.Table:
+def read_columns(stages: Iterable[Stage], columns: Sequence[str], limit: int | None = None) -> pa.Table:
+    tables: list[pa.Table] = []
+    for table in _parts(stages, columns):
+        tables.append(table)
+        if limit is not None and sum(map(len, tables)) >= limit:
+            break
+    return pa.concat_tables(tables).slice(0, limit)
+
+
+def read_rows(stages: Sequence[Stage], columns: Sequence[str], ids: Sequence[str]) -> pa.Table:
+    """These examples, in their order. The others are held for one part at a time."""
+    wanted = pa.array(ids, pa.string())
+    table = pa.concat_tables(part.filter(pc.is_in(part["id"], wanted)) for part in _parts(stages, ["id", *columns]))
+    rows = pc.index_in(wanted, table["id"].combine_chunks())
+    if rows.null_count:
+        raise LookupError(f"{rows.null_count} examples are not in {stages[0].folder}")
+    return table.take(rows)
+
+
+def _parts(stages: Iterable[Stage], columns: Sequence[str]) -> Iterator[pa.Table]:
     # ParquetFile takes names as they are, where read_table would take a dot in one for a nested field.
-    return pa.concat_tables(
-        pq.ParquetFile(part).read(columns).select(columns) for stage in stages for part in stage.parts
-    )
+    return (pq.ParquetFile(part).read(columns).select(columns) for stage in stages for part in stage.parts)
+
+
+def float_labels(column: pa.ChunkedArray) -> np.ndarray:
+    """NaN where unlabelled."""
+    return column.cast(pa.float32()).to_numpy()
 
 
 def decode_images(table: pa.Table) -> np.ndarray:
@@ -37,12 +59,13 @@ def activations_table(ids: pa.ChunkedArray, activations: Activations) -> pa.Tabl
     return pa.table({"id": ids, **vectors})
 
 
-def read_activations(stages: Sequence[Stage], ids: pa.ChunkedArray, taps: Sequence[str]) -> Activations:
+def activations_width(stage: Stage, taps: Sequence[str]) -> int:
+    schema = pq.read_schema(stage.parts[0])
+    return sum(schema.field(name).type.list_size for name in taps)
+
+
+def read_activations(stages: Sequence[Stage], ids: Sequence[str], taps: Sequence[str]) -> Activations:
     """The activations of these examples, in their order."""
     (network,) = {stage.manifest["network"] for stage in stages}
-    table = read_columns(stages, ["id", *taps])
-    rows = pc.index_in(ids, table["id"].combine_chunks())
-    if rows.null_count:
-        raise LookupError(f"{rows.null_count} examples have no activations in {stages[0].folder}")
-    table = table.take(rows)
+    table = read_rows(stages, taps, ids)
     return Activations(network, {name: pc.list_flatten(table[name]).to_numpy().reshape(len(ids), -1) for name in taps})

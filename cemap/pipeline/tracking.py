@@ -1,5 +1,6 @@
-"""MLflow: a run for each main network and each mapper, logged from the driver out of finished stages."""
+"""MLflow: a run for each main network, mapper and audit, logged from the driver out of finished stages."""
 
+import json
 import logging
 import os
 import time
@@ -16,6 +17,7 @@ from cemap.pipeline.pictures import draw_cell
 from cemap.pipeline.results import CURVES, SCORES, method_name, read_results
 from cemap.pipeline.search import SearchJob
 from cemap.pipeline.stages import key_of
+from cemap.pipeline.subjects import Title
 from cemap.pipeline.train import NetworkJob
 
 DATABASE = "mlflow.db"
@@ -55,21 +57,41 @@ class Tracker:
 
     def log_network(self, job: NetworkJob) -> None:
         manifest = job.stage.manifest
-        subject = {"complexity": job.subject.complexity, "main_class": job.subject.main_class, "purpose": "network"}
         curves = {f"epoch_{name}": [epoch[name] for epoch in manifest["epochs"]] for name in manifest["epochs"][0]}
         kept = min(manifest["epochs"], key=lambda epoch: epoch["val_loss"])
         scores = {name: [kept[name]] for name in ("val_loss", "val_accuracy")}
         settings = asdict(job.template) | asdict(job.training)
-        self._log(key_of(manifest), job.subject.name, subject | settings, curves | scores, {})
+        self.log(key_of(manifest), job.title, "network", settings, curves | scores)
+
+    def log_audit(self, key: str, title: Title, audit: Mapping[str, Any]) -> None:
+        figures = {**audit, **{f"correct_{name}": value for name, value in audit["controls"].items()}}
+        metrics = {name: [value] for name, value in figures.items() if isinstance(value, int | float)}
+        self.log(key, title, "audit", {}, metrics, {"audit.json": json.dumps(audit, indent=2)})
+
+    def log(
+        self,
+        key: str,
+        title: Title,
+        purpose: str,
+        settings: Mapping[str, Any],
+        metrics: Mapping[str, Sequence[float]],
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        """One run about a main network as a whole."""
+        about = {"complexity": title.complexity, "main_class": title.main_class, "purpose": purpose}
+        name = title.name if purpose == "network" else f"{purpose.capitalize()} | {title.name}"
+        self._log(key, name, {**about, **settings}, metrics, files or {})
 
     def log_mappers(self, job: SearchJob) -> None:
+        if job.purpose not in ("comparison", "bundle"):  # the audit's run has what the controls scored
+            return
         settings = {name: getattr(job.protocol, name) for name in SETTINGS}
         space = {name: getattr(job.protocol, name) for name in SEARCH_SETTINGS}
         for index, row in enumerate(read_results(job.stage).to_pylist()):
             # Curves have names of their own: MLflow shows a metric's last value, and the kept epoch is the best one.
             metrics = {f"epoch_{name.removesuffix('es')}": row.pop(name) for name in CURVES}
-            metrics |= {name: [row.pop(name)] for name in SCORES}
-            name = f"{method_name(row)}, {row['architecture']} | {row['concept']} | {job.subject.name}"
+            metrics |= {name: [row.pop(name)] for name in SCORES if row[name] is not None}
+            name = f"{method_name(row)}, {row['architecture']} | {row['concept']} | {job.title.name}"
             pictures = {"cell.svg": draw_cell(parse_cell(row["cell"]))} if row["cell"] else {}
             self._log(f"{job.stage.key}-{index}", name, row | settings | (space if pictures else {}), metrics, pictures)
 

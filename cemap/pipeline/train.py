@@ -5,18 +5,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
-from pydantic import TypeAdapter
 
-from cemap.explain.bundle import NETWORK, describe_network, read_network, write_weights
-from cemap.explain.manifest import NetworkCard
+from cemap.explain.tensors import NETWORK, describe_network, write_weights
 from cemap.networks.cnn import CnnTemplate
+from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
+from cemap.networks.outputs import Outputs
 from cemap.networks.training import LabelledImages, Training, train_cnn
 from cemap.pipeline.datasets import StudyData
-from cemap.pipeline.plan import Subject
-from cemap.pipeline.render import contents_key
-from cemap.pipeline.stages import Stage
-from cemap.pipeline.study import Study
+from cemap.pipeline.plan import BuildingsStudy, Target
+from cemap.pipeline.stages import Stage, contents_key
+from cemap.pipeline.subjects import Title
 from cemap.pipeline.tables import decode_images, read_columns
 from cemap.seeds import derive_seed
 
@@ -24,7 +23,7 @@ from cemap.seeds import derive_seed
 @dataclass(frozen=True)
 class NetworkJob:
     stage: Stage
-    subject: Subject
+    title: Title
     template: CnnTemplate
     training: Training
     train: Stage
@@ -39,21 +38,19 @@ class NetworkJob:
         train, validation = self._examples(self.train), self._examples(self.validation)
         module, history = train_cnn(self.template, self.training, train, validation, self.seed, device, on_step)
         write_weights(self.stage.folder / NETWORK, module)
-        network = MainNetwork(module, self.template, train[0].shape[1], self.subject.main_class)
+        network = MainNetwork(
+            module, ImageInput(train[0].shape[1]), Outputs("binary", (self.title.main_class,)), self.template
+        )
         self.stage.finish({"network": asdict(describe_network(network)), "epochs": [asdict(each) for each in history]})
 
     def _examples(self, dataset: Stage) -> LabelledImages:
-        table = read_columns([dataset], ["input", self.subject.main_class]).drop_null()
-        return decode_images(table), table[self.subject.main_class].to_numpy().copy()
+        table = read_columns([dataset], ["input", self.title.main_class]).drop_null()
+        return decode_images(table), table[self.title.main_class].to_numpy().copy()
 
 
-def network_job(study: Study, subject: Subject, data: StudyData, run: Path) -> NetworkJob:
-    train, validation = (data.splits[subject.complexity, f"network_{part}"].stage for part in ("train", "validation"))
-    seed = derive_seed(study.seed, subject.complexity, subject.main_class)
-    inputs = [contents_key(dataset, [subject.main_class]) for dataset in (train, validation)]
-    stage = Stage.within(run, "network", subject.name, study.network, study.training, inputs, seed)
-    return NetworkJob(stage, subject, study.network, study.training, train, validation, seed)
-
-
-def trained_network(stage: Stage) -> MainNetwork:
-    return read_network(stage.folder / NETWORK, TypeAdapter(NetworkCard).validate_python(stage.manifest["network"]))
+def network_job(study: BuildingsStudy, target: Target, data: StudyData, run: Path) -> NetworkJob:
+    train, validation = (data.splits[target.complexity, f"network_{part}"].stage for part in ("train", "validation"))
+    seed = derive_seed(study.seed, target.complexity, target.main_class)
+    inputs = [contents_key(dataset, [target.main_class]) for dataset in (train, validation)]
+    stage = Stage.within(run, "network", target.title.name, study.network, study.training, inputs, seed)
+    return NetworkJob(stage, target.title, study.network, study.training, train, validation, seed)

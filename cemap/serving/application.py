@@ -3,26 +3,33 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ray.serve import Application
 
 from cemap.errors import CemapError
-from cemap.explain.bundle import describe_network, read_bundle
+from cemap.explain.bundle import Bundle, read_bundle
+from cemap.explain.factories import build_model
 from cemap.serving.deployments import MainNetwork, MapperEnsemble, Reasoner
 from cemap.serving.routes import Routes
 
 
 def build(args: Mapping[str, Any]) -> Application:
-    """`args` is {"bundles": [folder, ...]}. Every bundle is checked here, before any replica starts."""
+    """`args` is has `bundles`, a list of folders, and perhaps `model`. All are checked before any replica starts."""
     given = args.get("bundles")
-    if set(args) != {"bundles"} or not given or not isinstance(given, str | list):
-        raise CemapError(f"The application's args must be `bundles: [FOLDER, ...]`, not {dict(args)}.")
+    if set(args) - {"bundles", "model"} or not given or not isinstance(given, str | list):
+        raise CemapError(
+            f"The application's args must be `bundles: [FOLDER, ...]` and perhaps `model`, not {dict(args)}."
+        )
     folders = named_folders([given] if isinstance(given, str) else given)
-    listings = {name: _listing(name, folder) for name, folder in folders.items()}
-    steps = [step.bind(folders) for step in (MainNetwork, MapperEnsemble, Reasoner)]  # type: ignore[union-attr]
-    return Routes.bind(listings, *steps)  # type: ignore[attr-defined]
+    model = partial(build_model, str(args["model"]), Path.cwd()) if args.get("model") else None
+    bundles = {name: read_bundle(folder, model) for name, folder in folders.items()}
+    listings = {name: _listing(name, bundle) for name, bundle in bundles.items()}
+    specs = {name: bundle.network.input for name, bundle in bundles.items()}
+    steps = [step.bind(folders, model) for step in (MainNetwork, MapperEnsemble, Reasoner)]  # type: ignore[union-attr]
+    return Routes.bind(listings, specs, *steps)  # type: ignore[attr-defined]
 
 
 def named_folders(paths: list[str]) -> dict[str, Path]:
@@ -34,13 +41,11 @@ def named_folders(paths: list[str]) -> dict[str, Path]:
     return folders
 
 
-def _listing(name: str, folder: Path) -> dict[str, Any]:
-    bundle = read_bundle(folder)
-    network = describe_network(bundle.network)
+def _listing(name: str, bundle: Bundle) -> dict[str, Any]:
     return {
         "name": name,
-        "inputs": [asdict(network.input)],
-        "outputs": list(network.output.concepts),
+        "inputs": [asdict(bundle.network.input)],
+        "outputs": list(bundle.network.outputs.concepts),
         "concepts": [mapper.card.concept for mapper in bundle.mappers],
         "audit": dict(bundle.audit),
     }

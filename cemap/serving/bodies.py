@@ -16,7 +16,11 @@ OPENAPI = {
         "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}},
         "application/octet-stream": {"schema": _BINARY},
         "application/json": {
-            "schema": {"type": "object", "properties": {"input": {"type": "array", "items": {}}}, "required": ["input"]}
+            "schema": {
+                "type": "object",
+                "properties": {"input": {"type": ["array", "object", "number"]}},
+                "required": ["input"],
+            }
         },
     },
 }
@@ -36,7 +40,7 @@ async def read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-async def read_input(request: Request) -> bytes | list[Any]:
+async def read_input(request: Request) -> Any:
     """Never a string, which would be taken for a path on the server."""
     body = await read_body(request)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -57,11 +61,11 @@ async def _multipart_file(request: Request, body: bytes) -> bytes:
         return await file.read()
 
 
-def _json_array(body: bytes) -> list[Any]:
+def _json_array(body: bytes) -> Any:
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise CemapError(f"The body is not valid JSON: {error}") from None
-    if not isinstance(content, dict) or not isinstance(content.get("input"), list):
-        raise CemapError('A JSON body must be {"input": [...]}, with an array of pixels.')
+    if not isinstance(content, dict) or not isinstance(content.get("input"), list | dict | int | float):
+        raise CemapError('A JSON body must be {"input": [...]}, with an array of numbers, or an object of such arrays.')
     return content["input"]

@@ -17,10 +17,10 @@ QUIET = {"log_level": "ERROR", "enable_access_log": False}
 
 
 @contextmanager
-def serving(bundles: Sequence[Path], host: str, port: int) -> Iterator[list[str]]:
+def serving(bundles: Sequence[Path], host: str, port: int, model: str | None = None) -> Iterator[list[str]]:
     """Yields the bundles' names once they answer."""
     paths = [str(bundle) for bundle in bundles]
-    application = build({"bundles": paths})
+    application = build({"bundles": paths, "model": model})
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

@@ -2,18 +2,22 @@
 
 from asyncio import gather
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from ray import serve
+from ray.exceptions import RayTaskError
 from ray.serve.handle import DeploymentHandle
 
 from cemap import __version__
 from cemap.errors import CemapError
 from cemap.explain.explanation import Explanation
-from cemap.explain.images import TooLargeError, to_pixels
+from cemap.explain.images import TooLargeError
+from cemap.explain.inputs import prepare
+from cemap.explain.options import Options
+from cemap.networks.inputs import Input, stacked
 from cemap.serving import bodies
 from cemap.serving.deployments import LIGHT
 from cemap.serving.loopback import keep_replica_on_loopback
@@ -32,24 +36,36 @@ class Routes:
     def __init__(
         self,
         listings: Mapping[str, dict[str, Any]],
+        specs: Mapping[str, Input],
         network: DeploymentHandle,
         mappers: DeploymentHandle,
         reasoner: DeploymentHandle,
     ) -> None:
         keep_replica_on_loopback()
-        self.listings = listings
+        self.listings, self.specs = listings, specs
         self.network, self.mappers, self.reasoner = network, mappers, reasoner
 
     @api.post("/v1/bundles/{name}/explain", response_model=Explanation, openapi_extra={"requestBody": bodies.OPENAPI})
-    async def explain(self, name: str, request: Request) -> JSONResponse:
+    async def explain(
+        self,
+        name: str,
+        request: Request,
+        output: str | None = None,
+        why_not: str | None = None,
+        legal: Annotated[list[str] | None, Query(description="The actions allowed, repeated or with commas")] = None,
+        method: str = "ontology",
+    ) -> JSONResponse:
         """Explain the network's output for one input."""
         if name not in self.listings:
             raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.listings)}.")
-        size = self.listings[name]["inputs"][0]["size"]
-        pixels = await run_in_threadpool(to_pixels, await bodies.read_input(request), size)
-        scores, activations = await self.network.remote(name, pixels[None])
-        readings = await self.mappers.remote(name, activations)
-        (explanation,) = await self.reasoner.remote(name, scores, readings)
+        options = Options(output=output, why_not=why_not, legal=",".join(legal) if legal else None, method=method)
+        x = await run_in_threadpool(prepare, await bodies.read_input(request), self.specs[name])
+        try:
+            scores, activations = await self.network.remote(name, stacked([x]))
+            readings = await self.mappers.remote(name, activations)
+            (explanation,) = await self.reasoner.remote(name, scores, readings, options)
+        except RayTaskError as error:
+            raise error.cause if isinstance(error.cause, CemapError) else error from None
         return JSONResponse(explanation)
 
     @api.get("/v1/bundles")

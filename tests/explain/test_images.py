@@ -7,6 +7,7 @@ from PIL import Image
 
 from cemap import CemapError
 from cemap.explain.images import MAX_BYTES, TooLargeError, to_pixels
+from cemap.networks.inputs import ImageInput
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (8, 8, 3), dtype=np.uint8)
 
@@ -39,12 +40,12 @@ def turned():
     ids=["array", "lists", "floats", "tensor", "pillow", "alpha", "cmyk", "webp", "exif"],
 )
 def test_every_form_of_an_image_gives_the_same_pixels(image):
-    np.testing.assert_array_equal(to_pixels(image, 8), PIXELS)
+    np.testing.assert_array_equal(to_pixels(image, ImageInput(8)), PIXELS)
 
 
 def test_sixteen_bit_grey_is_scaled_and_any_size_is_fitted():
     deep = encoded(Image.fromarray(np.full((30, 50), 100 * 257, np.uint16)))
-    np.testing.assert_array_equal(to_pixels(deep, 8), np.full((8, 8, 3), 100))
+    np.testing.assert_array_equal(to_pixels(deep, ImageInput(8)), np.full((8, 8, 3), 100))
 
 
 @pytest.mark.parametrize(
@@ -66,11 +67,11 @@ def test_sixteen_bit_grey_is_scaled_and_any_size_is_fitted():
 )
 def test_a_bad_image_is_refused_with_its_cause(image, cause):
     with pytest.raises(CemapError, match=cause):
-        to_pixels(image, 8)
+        to_pixels(image, ImageInput(8))
 
 
 def test_limits_of_size():
     with pytest.raises(TooLargeError, match="20 MiB"):
-        to_pixels(bytes(MAX_BYTES + 1), 8)
+        to_pixels(bytes(MAX_BYTES + 1), ImageInput(8))
     with pytest.raises(TooLargeError, match="pixels"):
-        to_pixels(encoded(Image.new("1", (8000, 8000))), 8)
+        to_pixels(encoded(Image.new("1", (8000, ImageInput(8000)))), 8)

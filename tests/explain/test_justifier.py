@@ -5,16 +5,16 @@ import pytest
 
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY
 from cemap.domains.buildings.scenes import FEATURES
-from cemap.explain.audit import audit
 from cemap.explain.justifier import Justifier
 from cemap.logic import read_ontology
+from cemap.networks.outputs import Outputs
 from tests.buildings_rules import MAIN, possible_buildings
 
 CONCEPTS = [f"has some {name}" for name in FEATURES]
 
 
 def justifier(output="Commercial", min_belief=0.5):
-    return Justifier(read_ontology(BUILDINGS_ONTOLOGY), output, CONCEPTS, min_belief)
+    return Justifier(read_ontology(BUILDINGS_ONTOLOGY), Outputs("binary", (output,)), CONCEPTS, min_belief)
 
 
 def seen(rest=0.01, **probabilities):
@@ -45,7 +45,7 @@ def test_the_top_justification_is_the_most_probable_consistent_one(output):
     random, subject = np.random.default_rng(0), justifier(output)
     for _ in range(25):
         probabilities = random.beta(0.25, 0.7, 16)
-        explanation = subject.explain(random.random(), probabilities)
+        explanation = subject.explain([random.random()], probabilities)
         own, other = (best_belief(probabilities, output, explanation.output.holds ^ flip) for flip in (False, True))
         assert max((reason.belief for reason in explanation.justifications[:1]), default=0) == pytest.approx(own)
         assert explanation.verdict == ("justified" if own >= 0.5 else "contradicted" if other >= 0.5 else "unsupported")
@@ -56,12 +56,12 @@ def test_the_top_justification_is_the_most_probable_consistent_one(output):
 def test_an_explanation_does_not_depend_on_earlier_ones():
     cases = np.random.default_rng(1).beta(0.25, 0.7, (40, 17))
     forwards, backwards = justifier(), justifier()
-    first = [forwards.explain(case[0], case[1:]) for case in cases]
-    assert first == [backwards.explain(case[0], case[1:]) for case in cases[::-1]][::-1]
+    first = [forwards.explain([case[0]], case[1:]) for case in cases]
+    assert first == [backwards.explain([case[0]], case[1:]) for case in cases[::-1]][::-1]
 
 
 def test_a_positive_output():
-    explanation = justifier().explain(0.99, seen(Car=0.98, Sign=0.97))
+    explanation = justifier().explain([0.99], seen(Car=0.98, Sign=0.97))
     (reason,) = explanation.justifications
     assert (explanation.verdict, cited(reason)) == ("justified", {("Car", True), ("Sign", True)})
     assert reason.axioms[0].startswith("Restaurant EquivalentTo")
@@ -69,39 +69,24 @@ def test_a_positive_output():
 
 
 def test_a_negative_output():
-    explanation = justifier().explain(0.02, seen(rest=0.2, Porch=0.99))
+    explanation = justifier().explain([0.02], seen(rest=0.2, Porch=0.99))
     assert explanation.to_dict()["output"] == {"concept": "Commercial", "holds": False, "score": 0.02}
     assert (explanation.verdict, cited(explanation.justifications[0])) == ("justified", {("Porch", True)})
 
 
 def test_a_doubtful_reason_does_not_justify():
     probabilities = seen(rest=0.4, Car=0.7, Sign=0.7)
-    assert justifier().explain(0.9, probabilities).verdict == "unsupported"
-    assert justifier(min_belief=0.9).explain(0.9, seen(Billboard=0.8)).verdict == "unsupported"
+    assert justifier().explain([0.9], probabilities).verdict == "unsupported"
+    assert justifier(min_belief=0.9).explain([0.9], seen(Billboard=0.8)).verdict == "unsupported"
 
 
 def test_a_wrong_output_is_contradicted():
-    explanation = justifier().explain(0.9, seen(Machine=0.999))
+    explanation = justifier().explain([0.9], seen(Machine=0.999))
     assert (explanation.verdict, explanation.justifications) == ("contradicted", ())
     assert cited(explanation.opposing[0]) == {("Machine", True)}
 
 
 def test_conflicting_observations_are_shown_and_prove_nothing():
-    explanation = justifier().explain(0.9, seen(rest=0.3, Car=0.99, Truck=0.99))
+    explanation = justifier().explain([0.9], seen(rest=0.3, Car=0.99, Truck=0.99))
     assert explanation.justifications == ()
     assert [cited(conflict) for conflict in explanation.conflicts] == [{("Car", True), ("Truck", True)}]
-
-
-def test_the_audit_counts_a_justified_falsehood_as_wrong():
-    subject = justifier()
-    explanations = [subject.explain(0.9, seen(**{name: 0.99})) for name in ("Billboard", "Statue", "Porch", "Statue")]
-    truth = dict.fromkeys(CONCEPTS, False) | {"has some Billboard": True}
-    truths = [truth | {"Commercial": label} for label in (True, True, False, None)]
-    assert audit(explanations, truths) == {
-        "examples": 4,
-        "main_accuracy": pytest.approx(2 / 3),
-        "justified": 0.75,
-        "unsupported": 0,
-        "contradicted": 0.25,
-        "correct": 0.25,
-    }

@@ -5,9 +5,12 @@ from torch import nn
 
 from cemap import CemapError
 from cemap.networks.cnn import CnnTemplate, build_cnn
-from cemap.networks.main_network import MainNetwork, to_input, weights_fingerprint
+from cemap.networks.inputs import ImageInput
+from cemap.networks.main_network import MainNetwork
+from cemap.networks.outputs import Outputs
 from cemap.networks.taps import Tap, tapped
-from cemap.networks.training import Training, train_cnn
+from cemap.networks.training import Training, to_input, train_cnn
+from cemap.networks.weights import weights_fingerprint
 
 SMALL = CnnTemplate(blocks=2, filters=4)
 
@@ -29,12 +32,12 @@ def test_filters_double_and_dense_layers_halve_to_sixteen(head):
 
 
 def test_activations_are_the_layers_outputs_and_no_hook_stays():
-    network = MainNetwork(build_cnn(SMALL, 32), SMALL, 32, "Square")
+    network = MainNetwork(build_cnn(SMALL, 32).eval(), ImageInput(32), Outputs("binary", ("Square",)), SMALL)
     images, _ = squares(70, 0)
     scores, activations = network.run(images, SMALL.all_taps())
     with torch.no_grad():
         x = to_input(torch.from_numpy(images))
-        np.testing.assert_allclose(scores, network.module(x).sigmoid()[:, 0], atol=1e-5)
+        np.testing.assert_allclose(scores, network.module(x).sigmoid(), atol=1e-5)
         np.testing.assert_allclose(activations.values["block1@1x1"], network.module.block1(x).amax((2, 3)), atol=1e-5)
         np.testing.assert_allclose(activations.values["dense2"], network.module[:-1](x), atol=1e-5)
     assert not any(module._forward_hooks for module in network.module.modules())
@@ -54,7 +57,13 @@ def test_training_learns_and_repeats():
 
     module = train()
     images, labels = squares(100, 2)
-    assert np.mean((MainNetwork(module, SMALL, 32, "Square").run(images)[0] > 0.5) == labels) > 0.95
+    assert (
+        np.mean(
+            (MainNetwork(module, ImageInput(32), Outputs("binary", ("Square",)), SMALL).run(images)[0][:, 0] > 0.5)
+            == labels
+        )
+        > 0.95
+    )
     assert weights_fingerprint(module) == weights_fingerprint(train())
 
 

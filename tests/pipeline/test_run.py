@@ -80,7 +80,7 @@ def mlflow_runs(run):
 
 
 def test_examples_are_distinct_and_truly_labelled(run):
-    examples = rows(run, "stages/dataset/*/part-*")
+    examples = [row for row in rows(run, "stages/dataset/*/part-*") if "without" not in row]
     assert len(examples) > 162  # the five splits, and extra scenes with a statue
     assert len({row["id"] for row in examples}) == len({row["input"] for row in examples}) == len(examples)
     assert all(row["Commercial"] == ("Commercial" in classes_of(row["features"])) for row in examples)
@@ -111,9 +111,9 @@ def test_the_comparison_has_balanced_separate_sets_and_every_design(run):
 
 def test_each_mapper_is_an_mlflow_run_with_its_curves_and_cell(run, tmp_path):
     client, runs = mlflow_runs(run)
-    mappers = [each for each in runs if each.data.params["purpose"] != "network"]
+    mappers = [each for each in runs if each.data.params["purpose"] in ("comparison", "bundle")]
     assert sorted(each.data.metrics["test_loss"] for each in mappers) == pytest.approx(
-        sorted(row["test_loss"] for row in rows(run, "results.parquet"))
+        sorted(row["test_loss"] for row in rows(run, "results.parquet") if row["purpose"] in ("comparison", "bundle"))
     )
     searched = next(each for each in mappers if each.data.params["method"] == "darts")
     assert len(client.get_metric_history(searched.info.run_id, "epoch_val_loss")) == int(searched.data.params["epochs"])
@@ -158,18 +158,18 @@ def test_a_changed_setting_redoes_only_what_depends_on_it(run, rerun):
     own = [run / "samples" / "mine.png", run / "bundles" / "commercial-c6" / "ontology" / "notes.txt"]
     for path in own:
         path.write_text("mine")
-    assert rerun(STUDY + "[bundle]\nmin_belief = 0.9") == {"Bundle and check": 2}
-    assert rerun(STUDY.replace("epochs = 3", "epochs = 4")) == {"Search for mappers": 10, "Bundle and check": 2}
+    assert rerun(STUDY + "[bundle]\nmin_belief = 0.9") == {"Bundle and audit": 2}
+    assert rerun(STUDY.replace("epochs = 3", "epochs = 4")) == {"Search for mappers": 10, "Bundle and audit": 2}
     assert Counter(each.data.tags["cemap.current"] for each in mlflow_runs(run)[1])["false"] == 24
     work = rerun(STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
-    assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and check"]
+    assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and audit"]
     assert [path.name for path in (run / "bundles").iterdir()] == ["commercial-c6"]
     assert [path.read_text() for path in own] == ["mine", "mine"]
 
 
 def test_renaming_a_class_neither_renders_nor_trains(run, rerun, tmp_path):
     (tmp_path / "renamed.owl").write_text(BUILDINGS_ONTOLOGY.read_text("utf-8").replace("Hotel", "Hostel"), "utf-8")
-    assert rerun(STUDY.replace("[data]", "[data]\nontology = 'renamed.owl'")) == {"Bundle and check": 2}
+    assert rerun(STUDY.replace("[data]", "[data]\nontology = 'renamed.owl'")) == {"Bundle and audit": 2}
     assert ",Hostel," in (run / "samples.csv").read_text()
 
 
@@ -184,7 +184,7 @@ def test_damaged_outputs_are_made_again_with_the_same_results(run, rerun):
     ):
         path.write_bytes(path.read_bytes()[:100])
     (run / "results.parquet").unlink()
-    assert rerun(STUDY) == {"Render": 24, "Search for mappers": 10, "Bundle and check": 1}
+    assert rerun(STUDY) == {"Render": 24, "Search for mappers": 10, "Bundle and audit": 1}
     assert part.read_bytes() == images
     assert rows(run, "results.parquet") == [pytest.approx(row, abs=1e-4) for row in results]
     assert len(mlflow_runs(run)[1]) == logged

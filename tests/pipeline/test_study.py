@@ -4,10 +4,14 @@ import pytest
 
 from cemap import CemapError
 from cemap.cli import main
-from cemap.pipeline.plan import make_plan
+from cemap.pipeline.domains.buildings import Domain
 from cemap.pipeline.study import read_study
 
 DEMO = Path(__file__).parents[2] / "jobs" / "demo.toml"
+
+
+def make_plan(path):
+    return Domain(path, read_study(path)).plan
 
 
 def study_file(tmp_path, text):
@@ -23,9 +27,7 @@ def test_a_study_saved_on_windows_reads_the_same(tmp_path):
 def test_choices_and_names_may_be_in_any_letter_case(tmp_path):
     text = "data.classes = ['commercial']\ncomparison.concepts.COMMERCIAL = ['statue']\n"
     plan = make_plan(study_file(tmp_path, text + "bundle.mappers = { searches = ['XNAS'], topology = 'DAG' }"))
-    assert [(subject.main_class, subject.compared) for subject in plan.subjects] == [
-        ("Commercial", ("has some Statue",))
-    ]
+    assert [(target.main_class, target.compared) for target in plan.targets] == [("Commercial", ("has some Statue",))]
     assert (plan.study.bundle.mappers.searches, plan.study.bundle.mappers.topology) == (("xnas",), "dag")
 
 
@@ -72,7 +74,7 @@ def test_init_writes_a_study_that_uses_its_own_copy_of_the_ontology(tmp_path, ca
     assert main(["init", "demo", str(tmp_path / "new")]) == 0
     plan = make_plan(tmp_path / "new" / "demo.toml")
     assert plan.study.data.ontology == "buildings.owl"
-    assert [subject.name for subject in plan.subjects] == ["commercial-c2"]
+    assert [target.title.name for target in plan.targets] == ["commercial-c2"]
     (tmp_path / "new" / "demo.toml").write_text("seed = 7")
     assert main(["init", "demo", str(tmp_path / "new")]) == 2
     assert (tmp_path / "new" / "demo.toml").read_text() == "seed = 7"

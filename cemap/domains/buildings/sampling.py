@@ -13,7 +13,7 @@ from cemap.domains.buildings.scenes import FEATURES
 from cemap.errors import CemapError
 from cemap.seeds import derive_seed
 
-COLUMNS = ("id", "split", "complexity", "seed", "features", "scene", "input")
+COLUMNS = ("id", "split", "complexity", "seed", "features", "scene", "input", "original", "without", "removed")
 
 
 def main_classes(catalogue: Catalogue) -> list[str]:

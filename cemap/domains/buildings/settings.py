@@ -32,11 +32,13 @@ class Buildings:
     image_size: int = 224
     render_samples: int = 4
     examples: Counts = Counts()
+    rendered_without: int = 40  # test scenes for each feature that are rendered again without it
 
     def __post_init__(self) -> None:
         if not self.complexities or not set(self.complexities) <= set(COMPLEXITIES):
             raise ValueError(f"complexities must list levels from 1 to 6, not {list(self.complexities)}")
         if self.classes == ():
             raise ValueError("classes is empty; name a class, or leave the key out to get all the main classes")
+        require_within(0, 2000, self, "rendered_without")
         require_within(32, 512, self, "image_size")
         require_within(1, 4096, self, "render_samples")

@@ -1,0 +1,50 @@
+"""Shares with their confidence intervals, and scores of probabilities."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+Z = 1.959964  # for 95%
+BINS = 10
+
+
+class Share(TypedDict):
+    share: float | None
+    interval: list[float] | None
+    of: int
+
+
+def share(outcomes: Iterable[float]) -> Share:
+    """With Wilson's interval, which is on the safe side for outcomes between 0 and 1."""
+    values = list(map(float, outcomes))
+    if not (n := len(values)):
+        return {"share": None, "interval": None, "of": 0}
+    p = math.fsum(values) / n
+    middle, reach = p + Z**2 / (2 * n), Z * math.sqrt(p * (1 - p) / n + Z**2 / (4 * n**2))
+    bounds = [min(1, max(0, edge / (1 + Z**2 / n))) for edge in (middle - reach, middle + reach)]
+    return {"share": p, "interval": bounds, "of": n}
+
+
+def auroc(labels: Any, scores: Any) -> float | None:
+    return float(roc_auc_score(labels, scores)) if 0 < np.sum(labels) < len(labels) else None
+
+
+def balanced_accuracy(labels: np.ndarray, probabilities: np.ndarray) -> float | None:
+    if not 0 < labels.sum() < len(labels):
+        return None
+    return float(((probabilities[labels] > 0.5).mean() + (probabilities[~labels] <= 0.5).mean()) / 2)
+
+
+def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float | None:
+    """The mean gap between probability and frequency, over bins of equal width."""
+    bins = np.minimum((probabilities * BINS).astype(int), BINS - 1)
+    return float(np.abs(np.bincount(bins, probabilities - labels)).sum() / len(labels)) if len(labels) else None
+
+
+def is_better(labels: np.ndarray, probabilities: np.ndarray, rival: np.ndarray) -> bool:
+    """Whether the Brier score is lower than the rival's, with 95% confidence in a paired test."""
+    gains = (rival - labels) ** 2 - (probabilities - labels) ** 2
+    return len(gains) > 1 and bool(gains.mean() > Z * gains.std(ddof=1) / math.sqrt(len(gains)))

@@ -1,0 +1,95 @@
+"""The candidates for a bundle's mappers, or for one of its controls, from examples that may lack labels."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+
+from cemap.mapping.choice import choose_taps
+from cemap.mapping.design import Candidate, design_mappers
+from cemap.mapping.mapper import Control
+from cemap.mapping.protocol import Protocol
+from cemap.mapping.tasks import Split, Splits
+from cemap.networks.survey import Layers
+from cemap.networks.taps import OUTPUT, Tap
+
+Role = Literal["bundle"] | Control
+LayerChoice = Literal["auto", "all", "dense"]
+MEMORY = 2**30  # bytes of activations that one set of mappers is designed from
+
+
+@dataclass(frozen=True)
+class View:
+    """What one set of mappers may read."""
+
+    taps: tuple[Tap, ...]
+    choose: bool = False  # among the taps, for each concept; else each mapper reads them all
+    untrained: bool = False
+
+
+def views(layers: Layers, choice: LayerChoice = "auto") -> dict[Role, View]:
+    own = View(layers.head if choice == "dense" else layers.candidates, choice == "auto")
+    return {
+        "bundle": own,
+        "literal": View(layers.head),
+        "output_only": View((OUTPUT,)),
+        "untrained": replace(own, untrained=True),
+    }
+
+
+def within_memory(labelled: Mapping[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
+    """The rows of each part to use, given which have any label. Those come first; the test part only scores."""
+    room = max(1000, MEMORY // (4 * width))
+    shares = {"train": room * 6 // 10, "validation": room * 2 // 10, "test": room * 2 // 10}
+    rows = {}
+    for part, known in labelled.items():
+        order = np.random.default_rng(0).permutation(len(known))
+        rows[part] = np.sort(order[np.argsort(~known[order], kind="stable")][: shares[part]])
+    return rows
+
+
+def design_ensemble(
+    splits: Splits,
+    view: View,
+    protocol: Protocol,
+    seed: int,
+    device: torch.device,
+    on_step: Callable[[], None] = lambda: None,
+) -> list[Candidate]:
+    """Labels are floats, and NaN where there is none. `on_step` is called `protocol.steps` times."""
+    populations: dict[tuple[int, ...], list[Splits]] = {}  # the members of one need equal numbers of examples
+    taps: dict[str, tuple[Tap, ...]] = {}
+    for labelled in _fully_labelled(splits, view.taps):
+        concepts = list(labelled.train.labels)
+        chosen = choose_taps(labelled.train, labelled.validation, view.taps) if view.choose else {}
+        taps |= {concept: chosen.get(concept, view.taps) for concept in concepts}
+        for own in dict.fromkeys(taps[concept] for concept in concepts):
+            alike = [concept for concept in concepts if taps[concept] == own]
+            parts = [
+                Split(part.activations, {name: part.labels[name] for name in alike}) for part in vars(labelled).values()
+            ]
+            populations.setdefault(tuple(len(part.activations) for part in parts), []).append(Splits(*parts))
+    candidates = []
+    for number, problems in enumerate(populations.values(), 1):
+        step = on_step if number == len(populations) else lambda: None
+        candidates += design_mappers(problems, taps, protocol, seed, device, calibrated=True, on_step=step)
+    order = list(splits.train.labels)
+    return sorted(candidates, key=lambda candidate: order.index(candidate.mapper.card.concept))
+
+
+def _fully_labelled(splits: Splits, taps: Sequence[Tap]) -> Iterator[Splits]:
+    """The concepts that are labelled on the same examples, with those examples."""
+    parts: list[Split] = list(vars(splits).values())
+    groups: dict[bytes, list[str]] = {}
+    for concept in splits.train.labels:
+        groups.setdefault(b"".join(np.isnan(part.labels[concept]).tobytes() for part in parts), []).append(concept)
+
+    def kept(part: Split, concepts: Sequence[str]) -> Split:
+        known = ~np.isnan(part.labels[concepts[0]])
+        rows = slice(None) if known.all() else known
+        return Split(part.activations.take(rows, taps), {name: part.labels[name][rows] == 1 for name in concepts})
+
+    for concepts in groups.values():
+        yield Splits(*(kept(part, concepts) for part in parts))

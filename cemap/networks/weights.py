@@ -1,0 +1,47 @@
+"""Telling networks apart by their weights, and making up weights for the untrained control."""
+
+import hashlib
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cemap.seeds import derive_seed
+
+
+def tensors_of(module: nn.Module) -> dict[str, Tensor]:
+    return {name: value for name, value in module.state_dict().items() if isinstance(value, Tensor)}
+
+
+def weights_fingerprint(module: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors_of(module).items()):
+        digest.update(name.encode())
+        digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy())
+    return digest.hexdigest()[:32]
+
+
+def weight_sums(module: nn.Module) -> list[float]:
+    """Much quicker than the fingerprint, and as sure to change with training."""
+    return [tensor.sum().item() for tensor in tensors_of(module).values()]
+
+
+def random_weights(module: nn.Module) -> dict[str, Tensor]:
+    """He's initialisation, with unit scales, zero biases and fresh batch-norm statistics.
+
+    Bundles hold mappers for these weights but not the weights, so this must always give the same ones. They depend on
+    names and shapes alone, and come from the one generator whose stream NumPy has frozen.
+    """
+    weights = {}
+    for name, tensor in module.named_parameters():
+        if tensor.ndim > 1:
+            bound = math.sqrt(6 / max(1, tensor[0].numel()))
+            drawn = np.random.RandomState(derive_seed(name) % 2**32).uniform(-bound, bound, tensor.shape)
+            weights[name] = torch.from_numpy(drawn).to(tensor)
+        else:
+            weights[name] = torch.full_like(tensor, not any(word in name.split(".")[-1] for word in ("bias", "beta")))
+    for name, tensor in module.named_buffers():
+        if name.endswith(("running_mean", "running_var")):
+            weights[name] = torch.full_like(tensor, name.endswith("var"))
+    return weights

@@ -1,0 +1,41 @@
+"""A study of buildings: render the scenes, then train a main network for each complexity and class."""
+
+from pathlib import Path
+
+from cemap.networks.survey import template_layers
+from cemap.pipeline.datasets import plan_datasets
+from cemap.pipeline.domains import Workplace
+from cemap.pipeline.plan import BuildingsStudy, make_plan
+from cemap.pipeline.render import render
+from cemap.pipeline.subjects import HELD_OUT, SavedNetwork, Subject
+from cemap.pipeline.train import network_job
+from cemap.pipeline.trials import run_trials
+
+Study = BuildingsStudy
+
+
+class Domain:
+    def __init__(self, path: Path, study: BuildingsStudy) -> None:
+        self.plan = make_plan(path, study)
+
+    def prepare(self, place: Workplace) -> list[Subject]:
+        plan, data = self.plan, plan_datasets(self.plan, place.run)
+        render(data.all, data.camera, place.cluster, place.progress)
+        jobs = [network_job(plan.study, target, data, place.run) for target in plan.targets]
+        run_trials(jobs, place.cluster, place.progress, "Train main networks", "epochs", place.tracker.log_network)
+        return [
+            Subject(
+                title=target.title,
+                network=SavedNetwork(job.stage),
+                layers=template_layers(job.template),
+                ontology=plan.ontology,
+                splits={part: data.splits[target.complexity, split].stage for part, split in HELD_OUT.items()},
+                citable=tuple(plan.citable),
+                seed=job.seed,
+                origin={"domain": "buildings", "complexity": target.complexity},
+                compared=target.compared,
+                extras={name: each.stage for (level, name), each in data.extras.items() if level == target.complexity},
+                edits=edits.stage if (edits := data.edits.get(target.complexity)) else None,
+            )
+            for target, job in zip(plan.targets, jobs, strict=True)
+        ]

@@ -1,0 +1,109 @@
+"""The examples that a report shows. They are stored, so that writing a report needs neither the stages nor a model."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from cemap.errors import CemapError
+from cemap.explain.audit import is_correct
+from cemap.explain.bundle import Bundle, read_bundle
+from cemap.explain.explainer import Explainer
+from cemap.explain.inputs import prepare
+from cemap.explain.overlays import overlay
+from cemap.formats import read_manifest, write_manifest
+from cemap.networks.inputs import ImageInput
+from cemap.pipeline.samples import sample_truths
+from cemap.pipeline.subjects import Subject
+from cemap.pipeline.tables import read_rows
+
+FORMAT, VERSION = "cemap-gallery", 1
+EXAMPLES, HEAT_MAPS = 8, 3
+
+Card = dict[str, Any]
+
+
+def gallery_path(run: Path, bundle: str) -> Path:
+    return run / "gallery" / f"{Path(bundle).name}.json"
+
+
+def write_gallery(run: Path, subject: Subject) -> None:
+    bundle = read_bundle(run / "bundles" / subject.title.name, subject.network.builder)
+    test, ids = subject.splits["test"], [case["input"] for case in bundle.audit["worst"]]
+    worst = read_rows([test], ["input", *test.manifest["concepts"]], ids).to_pylist() if ids else []
+    content = {
+        "examples": _first_samples(run, bundle, subject.title.complexity),
+        "worst": _cards(bundle, ids, [row["input"] for row in worst], worst),
+    }
+    gallery_path(run, subject.title.name).parent.mkdir(exist_ok=True)
+    write_manifest(gallery_path(run, subject.title.name), FORMAT, VERSION, content)
+
+
+def read_gallery(run: Path, bundle: Mapping[str, Any]) -> dict[str, list[Card]]:
+    """`bundle` is its entry in `run.json`."""
+    if (path := gallery_path(run, bundle["name"])).exists():
+        return read_manifest(path, FORMAT, VERSION)
+    own = read_bundle(run / "bundles" / bundle["name"])
+    return {"examples": _first_samples(run, own, bundle["complexity"]), "worst": []}
+
+
+def data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _first_samples(run: Path, bundle: Bundle, complexity: int | None) -> list[Card]:
+    truths = sample_truths(run)
+    paths = [path for path, row in truths.items() if row.get("complexity") == complexity and path.exists()][:EXAMPLES]
+    return _cards(bundle, [path.name for path in paths], paths, [truths[path] for path in paths])
+
+
+def _cards(
+    bundle: Bundle, names: Sequence[str], inputs: Sequence[Any], truths: Sequence[Mapping[str, Any]]
+) -> list[Card]:
+    explainer, spec = Explainer(bundle), bundle.network.input
+    explanations = explainer.explain_batch(inputs)
+    with suppress(CemapError):  # not every network has feature maps
+        explanations = explainer.explain_batch(inputs, heat_maps=True) if isinstance(spec, ImageInput) else explanations
+    cards = []
+    for name, x, truth, explanation in zip(names, inputs, truths, explanations, strict=True):
+        prepared: Any = prepare(x, spec)
+        label, claims = (
+            truth.get(explanation.output.concept),
+            explanation.reason.observations if explanation.reason else (),
+        )
+        false = [claim for claim in claims if truth.get(claim.concept) == (not claim.holds)]
+        # A denied concept is nowhere, so it has no picture.
+        seen = [claim.concept for claim in claims if claim.holds and claim.concept in (explanation.heat_maps or {})]
+        cards.append(
+            {
+                "name": name,
+                "picture": _picture(Image.fromarray(prepared.squeeze())) if isinstance(spec, ImageInput) else None,
+                "values": None if isinstance(spec, ImageInput) else _values(prepared),
+                "heat_maps": {
+                    concept: _picture(overlay(prepared, (explanation.heat_maps or {})[concept], least=128))
+                    for concept in seen[:HEAT_MAPS]
+                },
+                "explanation": {key: value for key, value in explanation.to_dict().items() if key != "heat_maps"},
+                "output_right": None if label is None else label == explanation.output.holds,
+                "correct": is_correct(explanation, truth),
+                "false": [vars(claim) for claim in false],
+            }
+        )
+    return cards
+
+
+def _picture(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "WEBP", quality=92)
+    return data_uri("image/webp", file.getvalue())
+
+
+def _values(prepared: Any) -> str:
+    if isinstance(prepared, dict):
+        return "; ".join(f"{name}: {_values(values)}" for name, values in prepared.items())
+    return np.array2string(prepared.ravel(), precision=3, threshold=12, separator=", ", suppress_small=True)
