@@ -1,0 +1,1 @@
+"""Mappers for concepts that have few labels."""

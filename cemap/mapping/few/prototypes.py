@@ -1,0 +1,56 @@
+"""Nearest class mean, after Gärdenfors's conceptual spaces: a concept and its opposite each have a prototype.
+
+The distance discounts the directions in which examples of the same kind differ (Mahalanobis's, shrunk towards
+Euclid's). The points nearer to one prototype than to the other make up a half-space, so the mapper is linear.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from cemap.mapping.few.folds import FOLDS, Folds, Lines
+from cemap.mapping.few.views import View
+
+SHRINKAGE = 0.7  # the spread along every axis that is assumed before any example
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """Running totals, so examples can arrive in any order and need not be kept."""
+
+    counts: Tensor  # (concepts, 2): of the examples that lack the concept, and that have it
+    sums: Tensor  # (concepts, 2, axes)
+    products: Tensor  # (concepts, axes, axes)
+
+    @classmethod
+    def of(cls, points: Tensor, labels: Tensor) -> "Prototypes":
+        """`labels` is (rows, concepts), with NaN where unlabelled."""
+        points = points.double()
+        members = torch.stack([labels.T == 0, labels.T == 1], dim=1).double()
+        products = (members.sum(dim=1)[:, None] * points.T) @ points
+        return cls(members.sum(dim=2), members @ points, products)
+
+    def __add__(self, other: "Prototypes") -> "Prototypes":
+        return Prototypes(self.counts + other.counts, self.sums + other.sums, self.products + other.products)
+
+    @property
+    def means(self) -> Tensor:
+        return self.sums / self.counts.clamp(min=1)[..., None]
+
+    def boundary(self) -> tuple[Tensor, Tensor]:
+        """Weights and biases that give half of: squared distance to the opposite, less that to the concept."""
+        means = self.means
+        scatter = self.products - means.mT @ self.sums + SHRINKAGE * torch.eye(means.shape[2])
+        covariance = scatter / self.counts.sum(dim=1).clamp(min=1)[:, None, None]
+        weights = torch.cholesky_solve((means[:, 1] - means[:, 0])[..., None], torch.linalg.cholesky(covariance))[
+            ..., 0
+        ]
+        return weights.float(), -(weights * means.mean(dim=1)).sum(dim=1).float()
+
+
+def prototype_lines(view: View, folds: Folds) -> Lines:
+    parts = [Prototypes.of(view.points[rows], folds.labels[rows]) for rows in ~folds.trains[:FOLDS]]
+    kept = [[part for fold, part in enumerate(parts) if fold != held_out] for held_out in range(FOLDS + 1)]
+    weights, biases = zip(*(sum(rest, first).boundary() for first, *rest in kept), strict=True)
+    return Lines(view, torch.stack(weights), torch.stack(biases))

@@ -1,0 +1,62 @@
+"""Some layers' activations on their main axes. No labels are needed to find those, and few to learn along them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from cemap.mapping.mapper import MapperModule
+from cemap.mapping.operations import Graph, Layer
+from cemap.networks.taps import Tap
+
+AXES = 96
+POWER_STEPS = 2
+
+
+@dataclass(frozen=True)
+class View:
+    """The variances along its axes add up to 1, so one setting suits every layer."""
+
+    taps: tuple[Tap, ...]
+    mean: Tensor
+    spread: Tensor
+    axes: Tensor  # (width, axes)
+    points: Tensor  # (rows, axes)
+
+    def linear(self, weights: Tensor, bias: Tensor) -> MapperModule:
+        """`points @ weights + bias`, from the activations themselves."""
+        with torch.random.fork_rng(devices=[]):
+            graph = Graph([Layer("dense", 1, 0, 1)], len(self.mean))
+        graph.load_state_dict({"layers.0.0.weight": (self.axes @ weights)[None], "layers.0.0.bias": bias.reshape(1)})
+        return MapperModule(graph, self.mean, self.spread)
+
+
+def view_of(tap: Tap, x: Tensor, generator: torch.Generator) -> View:
+    mean, spread = x.mean(dim=0), x.std(dim=0)
+    spread = spread.clamp(min=spread.mean().item() + 1e-6)  # loud units are turned down, and quiet ones stay quiet
+    return View((tap,), mean, spread, *_main_axes((x - mean) / spread, generator))
+
+
+def joined(views: Sequence[View], generator: torch.Generator) -> View:
+    """Each view counts equally."""
+    axes, points = _main_axes(torch.cat([view.points for view in views], dim=1), generator)
+    parts = axes.split([view.axes.shape[1] for view in views])
+    return View(
+        tuple(tap for view in views for tap in view.taps),
+        torch.cat([view.mean for view in views]),
+        torch.cat([view.spread for view in views]),
+        torch.cat([view.axes @ part for view, part in zip(views, parts, strict=True)]),
+        points,
+    )
+
+
+def _main_axes(x: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """By randomised subspace iteration."""
+    axes = torch.randn(x.shape[1], min(AXES, *x.shape), generator=generator)
+    for _ in range(POWER_STEPS):
+        axes = torch.linalg.qr(x.T @ (x @ axes)).Q
+    points = x @ axes
+    rotation = torch.linalg.eigh((points.T @ points).double()).eigenvectors.float()
+    rotation = rotation / (points.square().sum(dim=1).mean().sqrt() + 1e-6)
+    return axes @ rotation, points @ rotation
