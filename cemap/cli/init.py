@@ -7,7 +7,11 @@ from pathlib import Path
 
 from cemap.errors import CemapError
 
-TEMPLATES = ("demo",)
+# The package's files that each study needs beside it.
+TEMPLATES: dict[str, tuple[str, ...]] = {
+    "demo": ("ontologies/buildings.owl",),
+    "custom": (),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     study = arguments.folder / f"{arguments.template}.toml"
     contents = {
         study: (package / "templates" / study.name).read_bytes().replace(b"# ontology =", b"ontology ="),
-        arguments.folder / "buildings.owl": (package / "ontologies" / "buildings.owl").read_bytes(),
+        **{arguments.folder / Path(name).name: (package / name).read_bytes() for name in TEMPLATES[arguments.template]},
     }
     try:
         for path, content in contents.items():
@@ -31,5 +35,6 @@ def run(arguments: argparse.Namespace) -> None:
             path.write_bytes(content)
     except OSError as error:
         raise CemapError(f"Cannot write {error.filename}: {error.strerror}. Name another folder.") from None
-    print(f"Wrote {' and '.join(map(str, contents))}. Next:")
+    first = "Name your model, inputs, labels and ontology in it. Then" if arguments.template == "custom" else "Next"
+    print(f"Wrote {' and '.join(map(str, contents))}. {first}:")
     print(f"  cemap run {shlex.quote(str(study))} --out runs/{arguments.template}")

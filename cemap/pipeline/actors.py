@@ -11,6 +11,7 @@ import ray
 from ray import cloudpickle
 from ray.util.annotations import RayDeprecationWarning
 
+from cemap.errors import CemapError
 from cemap.pipeline.cluster import Share
 from cemap.pipeline.progress import Advance
 from cemap.pipeline.stages import Stage
@@ -32,8 +33,11 @@ class PartActor:
     def __init__(self, writer: Callable[[], Writer]) -> None:
         self.write = writer()
 
-    def __call__(self, row: dict[str, Any]) -> dict[str, int]:
-        return {"stage": row["stage"], "rows": self.write(cloudpickle.loads(row["part"]))}
+    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return {"stage": row["stage"], "rows": self.write(cloudpickle.loads(row["part"])), "mistake": ""}
+        except CemapError as error:  # raised here, it would reach the user inside Ray's tracebacks
+            return {"stage": row["stage"], "rows": 0, "mistake": str(error)}
 
 
 def write_parts(stages: Sequence[PartedStage], writer: Callable[[], Writer], share: Share, advance: Advance) -> None:
@@ -53,7 +57,9 @@ def write_parts(stages: Sequence[PartedStage], writer: Callable[[], Writer], sha
         )
     arrived: Counter[int] = Counter()
     for batch in written.iter_batches(batch_size=None, prefetch_batches=0):
-        for number, rows in zip(batch["stage"], batch["rows"], strict=True):
+        for number, rows, mistake in zip(batch["stage"], batch["rows"], batch["mistake"], strict=True):
+            if mistake:
+                raise CemapError(mistake)
             advance(int(rows))
             arrived[number] += 1
             if arrived[number] == len(stages[number].parts):

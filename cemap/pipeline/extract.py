@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cemap.explain.inputs import batches
+from cemap.errors import CemapError
+from cemap.explain.inputs import batches, prepare
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.taps import Tap
 from cemap.pipeline.actors import PartedStage, write_parts
@@ -52,7 +54,11 @@ class ActivationWriter:
         table = pq.read_table(sources, columns=["id", "input"], partitioning=None)
         network = self.network(extraction.network)
         network = network.untrained if extraction.untrained else network
-        _, activations = network.run_all(batches(table["input"].to_pylist(), network.input), extraction.taps)
+        try:
+            _, activations = network.run_all(batches(table["input"].to_pylist(), network.input), extraction.taps)
+        except CemapError:
+            _blame_an_input(table, network)
+            raise
         pq.write_table(activations_table(table["id"], activations), path, use_dictionary=False, write_statistics=False)
         return len(table)
 
@@ -60,6 +66,14 @@ class ActivationWriter:
         network = saved.load()
         network.module.to(self.device)
         return network
+
+
+def _blame_an_input(table: pa.Table, network: MainNetwork) -> None:
+    for name, content in zip(table["id"], table["input"], strict=True):
+        try:
+            prepare(content.as_py(), network.input)
+        except CemapError as error:
+            raise CemapError(f"{name}: {error} Replace that input, or remove it.") from None
 
 
 def extract(extractions: Sequence[Extraction], cluster: Cluster, progress: Progress) -> None:

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,8 @@ from PIL import Image
 
 from cemap.networks.taps import Activations
 from cemap.pipeline.stages import Stage
+
+HELD_BYTES = 128 * 2**20  # of stored inputs
 
 
 def read_columns(stages: Iterable[Stage], columns: Sequence[str], limit: int | None = None) -> pa.Table:
@@ -30,6 +34,27 @@ def read_rows(stages: Sequence[Stage], columns: Sequence[str], ids: Sequence[str
     if rows.null_count:
         raise LookupError(f"{rows.null_count} examples are not in {stages[0].folder}")
     return table.take(rows)
+
+
+class StoredInputs(Sequence[bytes]):
+    """A data set's first inputs, read a part at a time."""
+
+    def __init__(self, stage: Stage, count: int) -> None:
+        self._count, parts = count, stage.parts
+        layouts = [pq.read_metadata(part) for part in parts]
+        self._starts = np.cumsum([0, *(layout.num_rows for layout in layouts)])
+        largest = max(
+            sum(layout.row_group(n).total_byte_size for n in range(layout.num_row_groups)) for layout in layouts
+        )
+        self._part = lru_cache(1 + HELD_BYTES // largest)(lambda n: pq.ParquetFile(parts[n]).read(["input"])["input"])
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        index = range(self._count)[index]
+        number = int(np.searchsorted(self._starts, index, side="right")) - 1
+        return self._part(number)[index - self._starts[number]].as_py()
 
 
 def _parts(stages: Iterable[Stage], columns: Sequence[str]) -> Iterator[pa.Table]:
