@@ -1,0 +1,129 @@
+"""The episodes stage: states that an agent met, with the action that it preferred in each."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cemap.domains.gym.agent import greedy
+from cemap.domains.gym.environment import Environment
+from cemap.domains.gym.rollouts import collect
+from cemap.domains.gym.settings import Rollouts
+from cemap.domains.gym.vocabulary import MAX_VARIABLES
+from cemap.errors import CemapError
+from cemap.explain.inputs import prepare
+from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.cluster import Cluster
+from cemap.pipeline.devices import claim_device
+from cemap.pipeline.progress import Progress
+from cemap.pipeline.stages import Stage, key_of
+from cemap.pipeline.subjects import SavedNetwork
+from cemap.pipeline.tables import read_columns
+from cemap.seeds import derive_seed
+
+STATES_PER_PART = 1000
+
+
+@dataclass(frozen=True)
+class Collection:
+    """One split's episodes."""
+
+    stage: Stage
+    split: str
+    states: int
+    rollouts: Rollouts
+    seed: int
+
+
+@dataclass(frozen=True)
+class Played:
+    states: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray  # one for each episode
+
+
+class EpisodeWriter:
+    def __init__(self, network: SavedNetwork, environment: Environment) -> None:
+        claim_device(1)
+        self.policy, self.environment = greedy(network.load()), environment
+
+    def __call__(self, part: tuple[Collection, int, int]) -> int:
+        collection, number, states = part
+        seed = derive_seed(collection.seed, collection.split, number)
+        episodes = collect(self.environment, self.policy, collection.rollouts, states, seed)
+        rows = [
+            {
+                "id": f"{collection.split}-{number:03}{index:03}-{step:04}",
+                "split": collection.split,
+                "episode": number * STATES_PER_PART + index,
+                "explores": episode.explores,
+                "reward": episode.reward,
+                "action": action,
+                "input": _file(state),
+            }
+            for index, episode in enumerate(episodes)
+            for state, step, action in zip(episode.states, episode.steps, episode.actions, strict=True)
+        ]
+        pq.write_table(pa.Table.from_pylist(rows), collection.stage.part(number))
+        return len(rows)
+
+
+def play(
+    collections: list[Collection], network: SavedNetwork, environment: Environment, cluster: Cluster, progress: Progress
+) -> None:
+    if not (pending := [each for each in collections if not each.stage.done]):
+        progress.skipped("Play episodes")
+        return
+    stages = []
+    for each in pending:
+        each.stage.start()
+        starts = range(0, each.states, STATES_PER_PART)
+        parts = [(each, number, min(STATES_PER_PART, each.states - start)) for number, start in enumerate(starts)]
+        stages.append(PartedStage(each.stage, parts, {"environment": environment.name, "examples": each.states}))
+    with progress.step("Play episodes", sum(each.states for each in pending), "states") as advance:
+        share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=False)
+        try:
+            write_parts(stages, partial(EpisodeWriter, network, environment), share, advance)
+        except CemapError as error:  # Ray wraps it, and adds the worker's traceback to its text
+            raise CemapError(str(getattr(error, "cause", error))) from None
+
+
+def read_played(stage: Stage, environment: Environment) -> Played:
+    table = read_columns([stage], ["episode", "reward", "action", "input"])
+    states = np.stack([np.asarray(prepare(content, environment.input)) for content in table["input"].to_pylist()])
+    _, firsts = np.unique(table["episode"].to_numpy(), return_index=True)
+    return Played(states, table["action"].to_numpy(), table["reward"].to_numpy()[firsts])
+
+
+def labelled(episodes: Stage, labels: Mapping[str, np.ndarray], environment: Environment, run: Path) -> Stage:
+    """The same states as a data set."""
+    keys = {name: key_of(np.packbits(values).tolist()) for name, values in labels.items()}
+    stage = Stage.within(run, "dataset", episodes.folder.name.rpartition("-")[0], episodes.key, keys)
+    if stage.done:
+        return stage
+    stage.start()
+    for number, part in enumerate(episodes.parts):
+        table = pq.ParquetFile(part).read(["id", "split", "input"])
+        for name, values in labels.items():
+            table = table.append_column(name, pa.array(values[number * STATES_PER_PART :][: len(table)]))
+        pq.write_table(table, stage.part(number))
+    record = {"domain": "gym", "examples": episodes.manifest["examples"], "concepts": list(labels)}
+    suffix = ".json" if environment.size <= MAX_VARIABLES else ".npy"
+    stage.finish(record | {"images": episodes.key, "labels": keys, "suffix": suffix})
+    return stage
+
+
+def _file(state: np.ndarray) -> bytes:
+    if not np.isfinite(state).all():
+        raise CemapError(f"The environment gave the state {state}. Every number in one must be finite.")
+    if state.size <= MAX_VARIABLES:
+        return json.dumps(state.tolist()).encode() + b"\n"
+    file = io.BytesIO()
+    np.save(file, state)
+    return file.getvalue()

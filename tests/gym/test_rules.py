@@ -1,0 +1,149 @@
+"""Mining, the file that it writes, and reading that back, against policies whose rules are known."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from cemap.domains.gym.conditions import Membership
+from cemap.domains.gym.mining.annealing import annealed
+from cemap.domains.gym.mining.forks import decide
+from cemap.domains.gym.mining.tree import mine
+from cemap.domains.gym.rule_file import is_edited, rule_file
+from cemap.domains.gym.rulebook import bind, score
+from cemap.domains.gym.vocabulary import describe
+from cemap.errors import CemapError
+from cemap.logic import Observation, Reasoner, read_ontology
+
+NAMES, ACTIONS = ("angle", "spin", "noise"), ("push left", "coast", 'push "right"')
+
+
+def states(seed, count=600):
+    return np.random.default_rng(seed).normal(size=(count, 3)) * [0.1, 1, 5]
+
+
+def policy(x):
+    return np.where(x[:, 0] + 0.2 * x[:, 1] > 0, 2, np.where(x[:, 1] > -1, 1, 0))
+
+
+def mined(x, actions, most=8, width=3, names=NAMES, functions=None, concepts=None):
+    described = describe(x, names, functions or {}, concepts or {})
+    return mine(described.variables, actions, described.terms(width), most, seed=0)
+
+
+def written(tmp_path, text, x, concepts=None):
+    (path := tmp_path / "rules.owl").write_text(text, encoding="utf-8")
+    described = describe(x, NAMES, {}, concepts or {})
+    return bind(read_ontology(path), "rules.owl", ACTIONS, described), described.variables
+
+
+@pytest.fixture(scope="module")
+def rules():
+    return mined(states(0), policy(states(0)))
+
+
+@pytest.fixture(scope="module")
+def text(rules):
+    return rule_file(rules, ["A remark."] * len(rules), {}, ACTIONS, "stay up")
+
+
+def test_a_known_policy_is_recovered_in_few_words(rules, text, tmp_path):
+    book, variables = written(tmp_path, text, states(1))
+    assert len(rules) == 3
+    assert "noise" not in text
+    assert score(book, variables, policy(states(1))).fidelity > 0.98
+
+
+def test_scores_agree_with_counting(rules, text, tmp_path):
+    book, variables = written(tmp_path, text, states(1))
+    actions = policy(states(1) + np.array([0.03, 0.2, 0]))
+    for rule, scored in zip(rules, score(book, variables, actions).rules, strict=True):
+        applies = np.all([condition(variables) == holds for condition, holds in rule.conditions], 0)
+        assert scored.support == applies.mean()
+        assert scored.precision == (actions[applies] == rule.action).mean()
+        assert sorted(scored.conditions) == sorted(condition.say(holds) for condition, holds in rule.conditions)
+
+
+def test_whatever_is_observed_the_rules_name_one_action(tmp_path):
+    x = states(0)
+    rules = mined(x, policy(x), most=6, width=1)
+    book, _ = written(tmp_path, rule_file(rules, [""] * len(rules), {}, ACTIONS, ""), x)
+    assert len(rules) == 6
+    assert all(len(condition.terms) == 1 for condition in book.conditions.values())
+    reasoner = Reasoner(book.ontology)
+    cases = product([False, True], repeat=len(book.conditions))
+    observed = [[Observation(*each) for each in zip(book.conditions, case, strict=True)] for case in cases]
+    named = {
+        sum(reasoner.verdict(case, action) == "entailed" for action in book.actions)
+        for case in observed
+        if reasoner.consistent(case)
+    }
+    assert named == {1}
+
+
+def test_annealing_finds_forks_that_help_only_together():
+    x = states(0)
+    actions = ((x[:, 0] > 0.1 * x[:, 1]) ^ (x[:, 2] > 0)).astype(int)
+    variables = describe(x, NAMES, {}, {}).variables
+    trees = annealed(variables, actions, NAMES, 4, seed=0)
+    assert max((decide(tree, variables, len(x)) == actions).mean() for tree in trees) > 0.97
+
+
+def test_numbered_states_are_listed():
+    cells = np.arange(600) % 12
+    rules = mined(cells, np.isin(cells, [1, 5, 6]).astype(int), names=["cell"])
+    assert [(rule.conditions, rule.action) for rule in rules] == [
+        (((Membership("cell", (1, 5, 6)), False),), 0),
+        (((Membership("cell", (1, 5, 6)), True),), 1),
+    ]
+
+
+def test_the_users_words_are_preferred():
+    x = states(0)
+    functions = {"is falling": lambda state: state[0] + 0.2 * state[1] > 0}
+    rules = mined(x, policy(x), functions=functions, concepts={"calm": "spin > -1"})
+    assert {each.say() for rule in rules for each, _ in rule.conditions} == {"is falling equal to 1", "spin above -1"}
+
+
+def test_an_edited_threshold_is_the_one_used(text, tmp_path):
+    written(tmp_path, text, states(1))
+    assert not is_edited(tmp_path / "rules.owl")
+    book, variables = written(tmp_path, text.replace("has spin above -1", "has spin above -2.5"), states(1))
+    assert is_edited(tmp_path / "rules.owl")
+    assert (book.labels(variables)["HighSpin"] == (states(1)[:, 1] > -2.5)).all()
+
+
+def test_rules_that_clash_are_counted(text, tmp_path):
+    added = 'Class: Far Annotations: rdfs:label "has noise above 5" SubClassOf: Coast\n'
+    book, variables = written(tmp_path, text + added, states(1))
+    expected = ((states(1)[:, 2] > 5) & (policy(states(1)) != 1)).mean()
+    assert score(book, variables, policy(states(1))).clashes == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("has spin above -1", "has spin over -1", "HighSpin.*not a condition"),
+        ("has spin above -1", "is calm", "HighSpin.*does not define it"),
+        ("has spin above -1", "has spun above -1", "`spun` is not a variable"),
+        ("oast", "ruise", "no class for the action `coast`"),
+    ],
+)
+def test_a_slip_in_an_edit_is_named(text, tmp_path, old, new, cause):
+    with pytest.raises(CemapError, match=cause):
+        written(tmp_path, text.replace(old, new), states(1))
+
+
+@pytest.mark.parametrize(
+    ("functions", "concepts", "cause"),
+    [
+        ({"far": lambda state: state[7]}, {}, "failed on the state.*IndexError"),
+        ({"far": lambda state: None}, {}, "gave None"),
+        ({"far": lambda state: state > 0}, {}, "True or False"),
+        ({}, {"Spin": "angle > 0"}, "called `Spin`"),
+        ({}, {"far": "distance > 0"}, "data.concepts, far: `distance`"),
+    ],
+)
+def test_a_slip_in_a_concept_is_named(functions, concepts, cause):
+    with pytest.raises(CemapError, match=cause):
+        describe(states(0, 5), NAMES, functions, concepts)
