@@ -3,9 +3,14 @@
 import argparse
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cemap.explain.bundle import Bundle
+
+AGENT_AXIOMS = 6  # to show that nothing was more urgent can take dozens
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", metavar="CLASS", help="the output to explain; default: the highest-scoring one")
     parser.add_argument("--why-not", metavar="CLASS", help="also say why this class or action was not chosen")
     parser.add_argument("--legal", action="append", metavar="A,B", help="the actions that are allowed")
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="an agent's true states, to account for mistakes")
+    parser.add_argument("--explored", metavar="ACTION", help="the action that an agent took at random")
     parser.add_argument("--method", default="ontology", help="default: %(default)s")
     parser.add_argument("--heat-maps", type=Path, metavar="DIR", help="write a picture of where each cited concept is")
     add_model_argument(parser)
@@ -37,6 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
         legal=",".join(arguments.legal) if arguments.legal else None,
         method=arguments.method,
         heat_maps=bool(arguments.heat_maps),
+        truth=_true_states(arguments.labels, bundle, arguments.inputs) if arguments.labels else None,
+        explored=arguments.explored,
     )
     stems = [path.stem for path in arguments.inputs]
     for index, (path, explanation) in enumerate(zip(arguments.inputs, explanations, strict=True)):
@@ -48,6 +57,14 @@ def run(arguments: argparse.Namespace) -> None:
             print(end="\n" if index else "")
             print_explanation(path, explanation.to_dict(), proof=True)
             print(*(f"  Wrote {picture}\n" for picture in pictures), sep="", end="")
+
+
+def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list[dict[str, float]]:
+    from cemap.explain.labels import read_labels
+
+    outputs, remembered = bundle.network.outputs.concepts, bundle.origin.get("columns")
+    table = read_labels(labels, bundle.ontology, outputs=outputs, names=inputs, remembered=remembered)
+    return [{name: column[row] for name, column in table.columns.items()} for row in range(len(inputs))]
 
 
 def print_explanation(path: Path, explanation: Mapping[str, Any], *, proof: bool) -> None:
@@ -63,7 +80,10 @@ def print_explanation(path: Path, explanation: Mapping[str, Any], *, proof: bool
     for reason in reasons[:1]:
         for claim in reason["observations"]:
             print(f"    seen   {_show(claim)}")
-        for axiom in reason["axioms"]:
+        hidden = max(0, len(reason["axioms"]) - AGENT_AXIOMS) if "decision" in explanation else 0
+        if hidden:
+            print(f"    axiom  ({hidden} more, which --json lists)")
+        for axiom in reason["axioms"][hidden:]:
             print(f"    axiom  {axiom}")
     if contrast := explanation.get("contrast"):
         _print_wrapped(f"Why not {contrast['concept']}? {contrast['text']}")

@@ -1,11 +1,13 @@
 """The three steps of an explanation in one process: main network, mappers, reasoner."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cemap.errors import CemapError
+from cemap.explain.agents import AgentJustifier
 from cemap.explain.bundle import Bundle, read_bundle, require_replaceable, write_bundle
 from cemap.explain.explanation import Explanation
 from cemap.explain.heat import with_heat_maps
@@ -41,16 +43,26 @@ class Explainer:
         legal: Sequence[Unit] | None = None,
         method: str = "ontology",
         heat_maps: bool = False,
+        truth: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        explored: Unit | None = None,
     ) -> list[Explanation]:
-        """`output` picks which output to explain, `why_not` adds a contrast, and `legal` lists the actions allowed."""
-        options = Options(output=output, why_not=why_not, legal=legal, method=method)
+        """`output` picks which output to explain, `why_not` adds a contrast, and `legal` lists the actions allowed.
+
+        For an agent, `truth` says which concepts really hold, for all the inputs or in a list for each, and `explored`
+        names an action that was taken at random.
+        """
+        options = Options(output=output, why_not=why_not, legal=legal, method=method, explored=explored)
         network, mappers = self._bundle.network, self._bundle.mappers
         network.require_unchanged()
+        if network.outputs.kind != "action" and (truth is not None or explored is not None):
+            raise CemapError("truth and explored apply only to an agent. To check a classifier's reasons, audit it.")
+        inputs = listed(xs, network.input)
+        each_one = (replace(options, truth=own) for own in _truths(truth, len(inputs)))
         explanations: list[Explanation] = []
-        for batch in batches(listed(xs, network.input), network.input):
+        for batch in batches(inputs, network.input):
             scores, activations = network.run(batch, taps_of(mappers))
             rows = zip(scores, probabilities(mappers, activations).tolist(), strict=True)
-            own = [self._justifier.explain(*row, options) for row in rows]
+            own = [self._justifier.explain(*row, next(each_one)) for row in rows]
             explanations += with_heat_maps(network, mappers, batch, own) if heat_maps else own
         return explanations
 
@@ -94,4 +106,13 @@ def load(path: str | PathLike[str], model: Any = None) -> Explainer:
 
 def justifier_for(bundle: Bundle) -> Justifier:
     concepts = [mapper.card.concept for mapper in bundle.mappers]
-    return Justifier(bundle.ontology, bundle.network.outputs, concepts, bundle.min_belief)
+    kind = AgentJustifier if bundle.network.outputs.kind == "action" else Justifier
+    return kind(bundle.ontology, bundle.network.outputs, concepts, bundle.min_belief)
+
+
+def _truths(truth: Any, count: int) -> Sequence[Mapping[str, Any] | None]:
+    if truth is None or isinstance(truth, Mapping):
+        return [truth] * count
+    if not (isinstance(truth, Sequence) and len(truth) == count and all(isinstance(each, Mapping) for each in truth)):
+        raise CemapError('truth must be a dictionary such as {"XCentre": True}, or a list with one for each input.')
+    return truth

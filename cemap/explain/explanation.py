@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Verdict = Literal["justified", "unsupported", "contradicted"]
+Cause = Literal["exploration", "misreading", "bad_choice"]
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,18 @@ class Contrast:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Decision:
+    """What an agent's explanation adds."""
+
+    scores: dict[str, float]  # of the legal actions, the highest first
+    gap: float | None  # between the first two
+    goal: str | None = None
+    beliefs: tuple[Claim, ...] = ()  # those that the text gives for the action
+    cause: Cause | None = None
+    misread: tuple[Claim, ...] = ()  # the mappers' answers that the true state belies
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """Comes from `Explainer.explain`; the constructor is internal."""
 
@@ -86,6 +99,7 @@ class Explanation:
     change: Change | None
     text: str
     contrast: Contrast | None = None
+    decision: Decision | None = None
     heat_maps: dict[str, list[list[float]]] | None = None  # by concept, in rows from the top
 
     @property

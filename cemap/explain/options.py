@@ -1,7 +1,8 @@
 """What may be asked about one input, and which output that makes the explanation about."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ class Options:
     why_not: Unit | None = None
     legal: str | Sequence[Unit] | None = None
     method: str = "ontology"
+    truth: Mapping[str, Any] | None = None  # an agent's true state
+    explored: Unit | None = None  # the action that an agent took at random
 
     def __post_init__(self) -> None:
         if str(self.method).lower() not in METHODS:
@@ -39,17 +42,24 @@ def unit(outputs: Outputs, name: Unit, option: str) -> int:
 
 
 def legal_units(outputs: Outputs, legal: str | Sequence[Unit] | None) -> list[int]:
-    """`legal` lists names or numbers, perhaps in one string with commas, or is a mask of True and False."""
+    """`legal` lists names or numbers, perhaps in one string with commas, or is a mask with an entry for each action."""
     if legal is None:
         return list(range(len(outputs.concepts)))
     if not outputs.exclusive:
         raise CemapError("legal applies only to a network that chooses one action or class.")
     given = legal.split(",") if isinstance(legal, str) else legal.tolist() if hasattr(legal, "tolist") else list(legal)
-    if len(given) == len(outputs.concepts) and all(isinstance(each, bool | np.bool_) for each in given):
-        given = np.flatnonzero(given).tolist()
+    if _is_mask(given, len(outputs.concepts)):
+        given = [number for number, each in enumerate(given) if str(each).strip() not in ("0", "0.0", "False")]
     if not given:
         raise CemapError("legal is empty. List at least one action, or leave it out.")
     return sorted({unit(outputs, name, "legal") for name in given})
+
+
+def _is_mask(given: Sequence[Any], size: int) -> bool:
+    """Gymnasium's masks are of 0 and 1. With two actions, [0, 1] and [1, 0] are both actions' numbers."""
+    texts = [str(each).strip() for each in given]
+    repeats = len(set(texts)) < len(texts)
+    return len(texts) == size and set(texts) <= {"True", "False", *("0", "1", "0.0", "1.0") * repeats}
 
 
 def ranked(outputs: Outputs, scores: np.ndarray, options: Options) -> list[int]:

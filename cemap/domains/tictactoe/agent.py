@@ -3,14 +3,49 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from torch import Tensor
 
 from cemap.domains.tictactoe.game import EMPTY, Board, after, best_moves, moves, positions, value
+from cemap.errors import require_within
 from cemap.networks.dqn import END, Game
+from cemap.networks.stack import Part, Stack
+from cemap.networks.survey import Layers
+from cemap.networks.taps import Tap
 
 Policy = Mapping[Board, int]  # the move in each position
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Two convolutions take the picture to 12 × 12 and then to 3 × 3. Dense layers lead on to nine Q-values."""
+
+    filters: int = 16  # in the first convolution; the second has twice as many
+    dense: tuple[int, ...] = (256, 128)
+
+    def __post_init__(self) -> None:
+        require_within(1, 256, self, "filters")
+        if not 1 <= len(self.dense) <= 8 or not all(1 <= width <= 4096 for width in self.dense):
+            raise ValueError("dense must list one to eight widths, each from 1 to 4096")
+
+    @property
+    def stack(self) -> Stack:
+        """A layer's plain name goes to its ReLU, which is what mappers read."""
+        convolutions = [(3, self.filters, 6, 4), (self.filters, 2 * self.filters, 4, 4)]
+        widths, parts = [9 * 2 * self.filters, *self.dense], []
+        for number, sizes in enumerate(convolutions, 1):
+            parts += [Part(f"conv{number}_sums", "conv", sizes), Part(f"conv{number}", "relu")]
+        parts.append(Part("flatten", "flatten"))
+        for number, pair in enumerate(pairwise(widths), 1):
+            parts += [Part(f"dense{number}_sums", "linear", pair), Part(f"dense{number}", "relu")]
+        return Stack((*parts, Part("q_values", "linear", (widths[-1], 9))))
+
+    @property
+    def layers(self) -> Layers:
+        dense = tuple(Tap(f"dense{number}") for number in range(1, len(self.dense) + 1))
+        return Layers((Tap("conv1", grid=3), Tap("conv2"), *dense), dense)
 
 
 def against_random(observations: Tensor) -> Game:

@@ -5,6 +5,7 @@ from pathlib import Path
 from cemap.domains.tictactoe.game import CELLS, Board, best_moves, mover
 
 ONTOLOGY = Path(__file__).parents[2] / "ontologies" / "tictactoe.owl"
+PICTURES = "boards.parquet"  # attached to a bundle: each position's `board`, and its picture as `input`
 
 _NAMES = [cell.title().replace("-", "") for cell in CELLS]
 MARKS = tuple(mark + name for mark in "XO" for name in _NAMES)  # the 18 concepts that mappers read

@@ -1,0 +1,118 @@
+"""An ontology's labels as what an agent saw and did: "O in the top-left and the centre", "played bottom-right"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from cemap.explain.agents.rules import parts
+from cemap.explain.explanation import Claim, Fact
+from cemap.logic import Concept, Observation, Ontology, phrase
+from cemap.logic.syntax import And, Class, Not
+from cemap.logic.words import is_predicate, listed, without_article, words
+
+_PAST = {
+    **{verb: f"{verb}ed" for verb in ("attack", "call", "climb", "defend", "fold", "jump", "open", "pass", "pick")},
+    **{verb: f"{verb}ed" for verb in ("play", "pull", "push", "stay", "steer", "turn", "wait", "walk")},
+    **{verb: f"{verb}d" for verb in ("accelerate", "brake", "close", "fire", "move", "place", "raise", "rotate")},
+    **{"apply": "applied", "buy": "bought", "coast": "coasted", "do": "did", "drive": "drove", "drop": "dropped"},
+    **{"go": "went", "hit": "hit", "hold": "held", "keep": "kept", "run": "ran", "sell": "sold", "shoot": "shot"},
+    **{"stand": "stood", "stick": "stuck", "stop": "stopped", "swing": "swung", "take": "took"},
+}
+_OPPOSITES = {"above": "at most", "at most": "above", "below": "at least", "at least": "below"}
+_OPPOSITES |= {"equal to": "other than", "in": "outside"}
+_COMPARISON = re.compile(rf"(.+) ({'|'.join(_OPPOSITES)}) ([-−+]?\.?\d\S*|{{.*}})")
+_PLACE = re.compile(r"(.+ (?:in|on|at)) (the .+)")
+
+
+class Wording:
+    def __init__(self, ontology: Ontology, concepts: Sequence[str], unsaid: Collection[Concept]) -> None:
+        """A labelled class that is defined by observations is said in their place, unless it is one of `unsaid`."""
+        self._ontology = ontology
+        self._concepts = {name: ontology.parse(name) for name in concepts}
+        definitions = [
+            (frozenset(map(_observation, parts(definition, And))), named)
+            for axiom in ontology.axioms
+            if axiom.kind == "EquivalentTo"
+            for named in axiom.operands
+            for definition in axiom.operands
+            if isinstance(named, Class) and named.iri in ontology.names.labels and named not in unsaid
+            if isinstance(definition, And | Not)
+        ]
+        self._shorthands = sorted(definitions, key=lambda shorthand: -len(shorthand[0]))
+
+    def did(self, action: Concept) -> str:
+        """Follows "it"."""
+        verb, space, rest = self._label(action).partition(" ")
+        return _PAST[verb] + space + rest if verb in _PAST else f"chose {self.option(action)}"
+
+    def do(self, action: Concept) -> str:
+        """Follows "to" or "not"."""
+        label = self._label(action)
+        return label if label.partition(" ")[0] in _PAST else f"choose '{label}'"
+
+    def option(self, action: Concept) -> str:
+        """Follows "chose"."""
+        label = self._label(action)
+        return f"to {label}" if label.partition(" ")[0] in _PAST else f"'{label}'"
+
+    def saw(self, facts: Sequence[Claim | Fact]) -> str:
+        """Follows "it"."""
+        return self._seeing(facts, "saw", "did not see") if facts else "needed to see nothing"
+
+    def seen(self, facts: Sequence[Claim | Fact]) -> str:
+        """Follows "had it"."""
+        return self._seeing(facts, "seen", "not seen")
+
+    def things(self, concepts: Sequence[str]) -> str:
+        return _listed([self._sight(Observation(self._concepts[name], True))[0] for name in concepts], "and")
+
+    def _seeing(self, facts: Sequence[Claim | Fact], verb: str, denial: str) -> str:
+        observations = [Observation(self._concepts[fact.concept], fact.holds) for fact in facts]
+        sights = [self._sight(observation) for observation in self._shortened(observations)]
+        seen, unseen = ([text for text, holds in sights if holds == side] for side in (True, False))
+        if not seen:
+            return f"{denial} {_listed(unseen, 'or')}"
+        return f"{verb} {_listed(seen, 'and')}" + (f" but not {_listed(unseen, 'or')}" if unseen else "")
+
+    def _label(self, concept: Concept) -> str:
+        return words(concept, self._ontology.names) if isinstance(concept, Class) else self._ontology.show(concept)
+
+    def _shortened(self, observations: Sequence[Observation]) -> list[Observation]:
+        left, named = list(observations), []
+        for definition, concept in self._shorthands:
+            if definition.issubset(left):
+                left = [observation for observation in left if observation not in definition]
+                named.append(Observation(concept, True))
+        return sorted([*left, *named], key=lambda observation: not observation.holds)
+
+    def _sight(self, observation: Observation) -> tuple[str, bool]:
+        """Words to follow "saw", and False if they still have to be denied."""
+        label, holds = self._label(observation.concept), observation.holds
+        if not isinstance(observation.concept, Class) or (is_predicate(label) and not label.startswith("has ")):
+            said = phrase(self._ontology, observation)
+            return said.removeprefix("has ") if said.startswith("has ") else f"that it {said}", True
+        thing = label.removeprefix("has ")
+        if holds:
+            return thing, True
+        if comparison := _COMPARISON.fullmatch(thing):
+            return f"{comparison[1]} {_OPPOSITES[comparison[2]]} {comparison[3]}", True
+        if thing != label and not thing.startswith(("the ", "its ", "no ", "nothing ")):
+            return f"no {without_article(thing)}", True
+        return thing, False
+
+
+def _observation(literal: Concept) -> Observation:
+    return Observation(literal.operand, False) if isinstance(literal, Not) else Observation(literal, True)
+
+
+def _listed(sights: Sequence[str], conjunction: str) -> str:
+    """What is in several places is named once."""
+    places: dict[str, list[str]] = defaultdict(list)
+    for sight in sights:
+        found = _PLACE.fullmatch(sight)
+        places[found[1] if found else sight] += [found[2]] if found else []
+    groups = [
+        f"{thing} {listed(where, 'or' if thing.startswith(('no ', 'nothing ')) else conjunction)}" if where else thing
+        for thing, where in places.items()
+    ]
+    return listed(groups, conjunction, comma=any(len(where) > 1 for where in [*places.values()][:-1]))
