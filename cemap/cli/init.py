@@ -11,6 +11,7 @@ from cemap.errors import CemapError
 TEMPLATES: dict[str, tuple[str, ...]] = {
     "demo": ("ontologies/buildings.owl",),
     "custom": (),
+    "gym": ("templates/example-agent.zip",),
 }
 
 
@@ -22,8 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     package = files("cemap")
     study = arguments.folder / f"{arguments.template}.toml"
+    text = (package / "templates" / study.name).read_bytes()
     contents = {
-        study: (package / "templates" / study.name).read_bytes().replace(b"# ontology =", b"ontology ="),
+        study: text if arguments.template == "gym" else text.replace(b"# ontology =", b"ontology ="),
         **{arguments.folder / Path(name).name: (package / name).read_bytes() for name in TEMPLATES[arguments.template]},
     }
     try:
