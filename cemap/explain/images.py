@@ -2,17 +2,19 @@
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cemap.errors import CemapError
 from cemap.networks.inputs import ImageInput
+
+T = TypeVar("T")
 
 MAX_BYTES = 20 * 2**20
 MAX_PIXELS = 50_000_000
@@ -25,29 +27,34 @@ class TooLargeError(CemapError):
 
 def to_pixels(image: Any, spec: ImageInput) -> np.ndarray:
     """uint8 (height, width, channels) from a path, a file's bytes, a Pillow image, an array or a tensor."""
+    return opened(image, lambda upright: _fitted(upright, spec))
+
+
+def opened(image: Any, use: Callable[[Image.Image], T]) -> T:
+    """What `use` makes of the upright image."""
     if isinstance(image, str | PathLike):
-        return _from_file(Path(image), spec)
+        return _from_file(Path(image), use)
     if isinstance(image, bytes):
-        return _from_bytes(image, spec)
+        return _from_bytes(image, use)
     with _decoding():
-        return _fitted(image if isinstance(image, Image.Image) else _from_array(image), spec)
+        return use(_upright(image if isinstance(image, Image.Image) else _from_array(image)))
 
 
-def _from_file(path: Path, spec: ImageInput) -> np.ndarray:
+def _from_file(path: Path, use: Callable[[Image.Image], T]) -> T:
     try:
         with path.open("rb") as file:
-            return _from_bytes(file.read(MAX_BYTES + 1), spec)
+            return _from_bytes(file.read(MAX_BYTES + 1), use)
     except OSError as error:
         raise CemapError(f"Cannot read {path}: {error.strerror}. Give the path of an image file.") from None
     except CemapError as error:
         raise type(error)(f"{path}: {error}") from None
 
 
-def _from_bytes(content: bytes, spec: ImageInput) -> np.ndarray:
+def _from_bytes(content: bytes, use: Callable[[Image.Image], T]) -> T:
     if len(content) > MAX_BYTES:
         raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
     with _decoding():
-        return _fitted(Image.open(io.BytesIO(content), formats=FORMATS), spec)
+        return use(_upright(Image.open(io.BytesIO(content), formats=FORMATS)))
 
 
 @contextmanager
@@ -81,10 +88,13 @@ def _from_array(values: Any) -> Image.Image:
     return Image.fromarray((np.rint(array * 255) if array.dtype.kind == "f" else array).astype(np.uint8))
 
 
-def _fitted(image: Image.Image, spec: ImageInput) -> np.ndarray:
+def _upright(image: Image.Image) -> Image.Image:
     if image.width * image.height > MAX_PIXELS:
         raise TooLargeError(f"The image has {image.width * image.height:,} pixels; the limit is {MAX_PIXELS:,}.")
-    image = ImageOps.exif_transpose(image)
+    return ImageOps.exif_transpose(image)
+
+
+def _fitted(image: Image.Image, spec: ImageInput) -> np.ndarray:
     if image.mode.startswith("I;16"):  # Pillow's own conversion clips these at 255
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:

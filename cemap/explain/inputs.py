@@ -4,17 +4,19 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from cemap.errors import CemapError
 from cemap.explain.images import MAX_BYTES, TooLargeError, to_pixels
 from cemap.explain.rows import Rows, as_rows
-from cemap.networks.inputs import ArrayInput, Batch, ImageInput, Input, stacked
+from cemap.networks.inputs import ArrayInput, Batch, DictInput, ImageInput, Input, stacked
 from cemap.networks.main_network import BATCH_SIZE
 
 NPY, NPZ = b"\x93NUMPY", b"PK\x03\x04"
@@ -25,20 +27,24 @@ def prepare(x: Any, spec: Input) -> Batch:
     if isinstance(spec, ImageInput):
         return to_pixels(x, spec)
     if isinstance(x, str | PathLike):
-        try:
-            with Path(x).open("rb") as file:
-                return prepare(file.read(MAX_BYTES + 1), spec)
-        except OSError as error:
-            raise CemapError(f"Cannot read {x}: {error.strerror}. Give a .npy, .npz or .json file.") from None
-        except CemapError as error:
-            raise type(error)(f"{x}: {error}") from None
-    if isinstance(x, bytes):
-        x = _decoded(x)
-    if isinstance(spec, ArrayInput):
-        return _array(x, spec, "The input")
-    if not isinstance(x, Mapping) or not spec.fields.keys() <= x.keys():
-        raise CemapError(f"The input must be a dictionary with the keys {', '.join(spec.fields)}.")
-    return {name: _array(x[name], field, f"The input's {name}") for name, field in spec.fields.items()}
+        values = read_values(x)
+        with _naming(x):
+            return _checked(values, spec)
+    return _checked(_decoded(x) if isinstance(x, bytes) else x, spec)
+
+
+def read_values(path: str | PathLike[str]) -> Any:
+    with _naming(path), Path(path).open("rb") as file:
+        return _decoded(file.read(MAX_BYTES + 1))
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    if isinstance(values, Tensor):  # which may be of a type that NumPy lacks
+        values = (values.float() if values.is_floating_point() and values.itemsize < 4 else values).detach().cpu()
+    try:
+        return np.asarray(values)
+    except (ValueError, RuntimeError):
+        raise CemapError(f"{name} has rows of different lengths, or is nested too deeply.") from None
 
 
 def listed(xs: Any, spec: Input) -> Rows:
@@ -54,6 +60,24 @@ def batches(xs: Sequence[Any] | Rows, spec: Input, rows: Iterable[int] | None = 
     prepared = (prepare(xs[int(row)], spec) for row in (range(len(xs)) if rows is None else rows))
     while batch := list(islice(prepared, BATCH_SIZE)):
         yield stacked(batch)
+
+
+@contextmanager
+def _naming(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CemapError(f"Cannot read {path}: {error.strerror}. Give a .npy, .npz or .json file.") from None
+    except CemapError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _checked(x: Any, spec: ArrayInput | DictInput) -> Batch:
+    if isinstance(spec, ArrayInput):
+        return _array(x, spec, "The input")
+    if not isinstance(x, Mapping) or not spec.fields.keys() <= x.keys():
+        raise CemapError(f"The input must be a dictionary with the keys {', '.join(spec.fields)}.")
+    return {name: _array(x[name], field, f"The input's {name}") for name, field in spec.fields.items()}
 
 
 def _decoded(content: bytes) -> Any:
@@ -74,12 +98,7 @@ def _decoded(content: bytes) -> Any:
 
 
 def _array(values: Any, spec: ArrayInput, name: str) -> np.ndarray:
-    if hasattr(values, "detach"):  # a tensor, which may be of a type that NumPy lacks
-        values = (values.double() if values.is_floating_point() else values).detach().cpu()
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise CemapError(f"{name} has rows of different lengths, or is nested too deeply.") from None
+    array = as_array(values, name)
     if array.shape not in (spec.shape, (1, *spec.shape)) and not (array.shape == () and spec.shape == (1,)):
         raise CemapError(f"{name} must have the shape {spec.shape}, not {array.shape}.")
     if array.dtype.kind not in "fiub":

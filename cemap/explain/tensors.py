@@ -16,6 +16,7 @@ from cemap.mapping.operations import Graph
 from cemap.networks.cnn import CnnTemplate, build_cnn
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.weights import tensors_of
+from cemap.networks.wrappers import unwrapped
 
 NETWORK, MAPPERS = "network.safetensors", "mappers.safetensors"
 
@@ -44,7 +45,7 @@ def _own_network(path: Path, card: NetworkCard, model: Any) -> MainNetwork:
             "Name that code with --model package.module:factory, or give cemap.load the model."
         )
     if not isinstance(model, nn.Module):
-        model, weights = build_model(model), load_file(path)
+        model, weights = unwrapped(build_model(model)), load_file(path)
         own = tensors_of(model)
         if unlike := [
             k for k in sorted({*own, *weights}) if k not in own or k not in weights or own[k].shape != weights[k].shape

@@ -1,8 +1,8 @@
 """A trained network with all that is needed to run it: preprocessing, and the meaning of its outputs."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,8 +16,9 @@ from cemap.networks.cnn import CnnTemplate
 from cemap.networks.inputs import Batch, DictInput, Input, count, take
 from cemap.networks.outputs import Outputs
 from cemap.networks.stack import Stack
-from cemap.networks.taps import OUTPUT, Activations, Tap, main_tensor, tapped
+from cemap.networks.taps import OUTPUT, Activations, Tap, tapped
 from cemap.networks.weights import random_weights, weight_sums, weights_fingerprint
+from cemap.networks.wrappers import unwrapped
 
 BATCH_SIZE = 64
 
@@ -28,7 +29,7 @@ class MainNetwork:
     def __init__(
         self, module: nn.Module, input: Input, outputs: Outputs, architecture: CnnTemplate | Stack | None = None
     ) -> None:
-        self.module = module
+        self.module = module = unwrapped(module)
         self.input = input
         self.outputs = outputs
         self.architecture = architecture
@@ -50,30 +51,17 @@ class MainNetwork:
                 raise CemapError("The model's weights have changed since its mappers were trained. Fit them again.")
             self._sums = sums  # another device rounds differently
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> AbstractContextManager[None]:
         """Needed around `logits`, and around any hooks."""
-        with borrowed(self.module):
-            yield
+        return borrowed(self.module, self._substitutes)
 
     def tensors(self, batch: Batch) -> Any:
-        weights = (each for each in (*self.module.parameters(), *self.module.buffers()) if each.is_floating_point())
-        first = next(weights, torch.empty(0))
-        return self.input.tensors(batch, first.device, first.dtype)
+        return _tensors(self.module, self.input, batch, contiguous=self.architecture is None)
 
     def logits(self, tensors: Any) -> Tensor:
         """(n, outputs), for a batch's `tensors`."""
-        by_name = isinstance(self.input, DictInput) and self.input.keywords
-        args, kwargs = ((), tensors) if by_name else ((tensors,), {})
-        if self._substitutes:
-            output = torch.func.functional_call(self.module, self._substitutes, args, kwargs)
-        else:
-            output = self.module(*args, **kwargs)
-        raw = main_tensor(getattr(output, "logits", output))
-        if raw is None or (raw := raw.reshape(len(raw), -1)).shape[1] != len(self.outputs.concepts):
-            found = "no tensor of floats" if raw is None else f"{raw.shape[1]} values for each input"
-            raise CemapError(f"The model returns {found}, but outputs names {len(self.outputs.concepts)} classes.")
-        return self.outputs.logits(raw.to("cpu", torch.float32))
+        raw = self.outputs.found_in(_call(self.module, self.input, tensors))
+        return self.outputs.logits(raw.to("cpu", torch.float32, copy=True))
 
     def run(self, batch: Batch, taps: Sequence[Tap] = ()) -> tuple[np.ndarray, Activations]:
         """Scores (n, outputs), and the tapped activations, which always include `OUTPUT`."""
@@ -85,12 +73,47 @@ class MainNetwork:
         inner = [tap for tap in dict.fromkeys(taps) if tap != OUTPUT]
         parts: dict[str, list[Tensor]] = {tap.name: [] for tap in (*inner, OUTPUT)}
         for batch in batches:
-            with self.running(), torch.no_grad(), tapped(self.module, inner) as readings:
-                readings[OUTPUT.name] = self.logits(self.tensors(batch))
+            readings = self._read_one(batch, inner) if count(batch) == 1 else self._read(batch, inner)
             for name, values in parts.items():
-                if name not in readings:
-                    raise CemapError(f"The layer {name} did not run for these inputs. Choose layers that always run.")
                 values.append(readings[name])
         joined = {name: torch.cat(parts.pop(name)) for name in list(parts)}
         activations = Activations(self.fingerprint, {name: values.numpy() for name, values in joined.items()})
         return self.outputs.scores(joined[OUTPUT.name]).numpy(), activations
+
+    def _read(self, batch: Batch, taps: Sequence[Tap]) -> dict[str, Tensor]:
+        with self.running(), torch.no_grad(), tapped(self.module, taps) as readings:
+            readings[OUTPUT.name] = self.logits(self.tensors(batch))
+        for tap in (OUTPUT, *taps):
+            source = f"The layer {tap.layer}" if tap.layer else "The model"
+            if tap.name not in readings or len(readings[tap.name]) != count(batch):
+                fix = "Name layers that run for every input." if tap.layer else "Its first axis must be the batch."
+                raise CemapError(f"{source} gave no row of values for some of these inputs. {fix}")
+            if self.architecture is None and not np.isfinite(readings[tap.name].numpy()).all():
+                raise CemapError(f"{source} gave NaN or infinity. Check its weights, and the scale of the inputs.")
+        return readings
+
+    def _read_one(self, batch: Batch, taps: Sequence[Tap]) -> dict[str, Tensor]:
+        """A model that squeezes its axes, or normalises by batch, needs two inputs at once."""
+        with suppress(CemapError, RuntimeError, ValueError, IndexError, KeyError):
+            return self._read(batch, taps)
+        return {name: values[:1] for name, values in self._read(take(batch, [0, 0]), taps).items()}
+
+
+def forward(module: nn.Module, spec: Input, batch: Batch) -> Any:
+    """What a user's module returns, before anything is known of its outputs."""
+    with borrowed(module), torch.no_grad():
+        return _call(module, spec, _tensors(module, spec, batch, contiguous=True))
+
+
+def _tensors(module: nn.Module, spec: Input, batch: Batch, contiguous: bool) -> Any:
+    """Our own CNNs are quicker with channels last in memory, but a user's `view` would fail on that."""
+    weights = (each for own in (module.parameters(), module.buffers()) for each in own if each.is_floating_point())
+    first = next(weights, torch.empty(0))
+    tensors = spec.tensors(batch, first.device, first.dtype)
+    if isinstance(tensors, dict):
+        return {name: tensor.contiguous() for name, tensor in tensors.items()}
+    return tensors.clone(memory_format=torch.contiguous_format) if contiguous else tensors
+
+
+def _call(module: nn.Module, spec: Input, tensors: Any) -> Any:
+    return module(**tensors) if isinstance(spec, DictInput) and spec.keywords else module(tensors)

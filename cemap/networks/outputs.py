@@ -1,10 +1,14 @@
 """What a main network's output units mean."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
+
+from cemap.errors import CemapError
+from cemap.networks.taps import float_tensors
 
 FLOOR = 1e-7  # keeps the logit of a probability finite
 
@@ -19,6 +23,22 @@ class Outputs:
     def exclusive(self) -> bool:
         """Whether the network picks one of its concepts, where otherwise it says yes or no to each."""
         return self.kind in ("multiclass", "action")
+
+    def found_in(self, output: Any) -> Tensor:
+        """(n, units) out of what a model returns: its `logits`, or else its first tensor with a value for each unit."""
+        named = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", None)
+        tensors, units = list(float_tensors(output if named is None else named)), len(self.concepts)
+        batched = (each for each in tensors if each.ndim and each.shape[1:].numel() == units)
+        squeezed = (each for each in tensors if each.ndim < 2 and each.numel() == units)
+        if (found := next(batched, next(squeezed, None))) is not None:
+            return found.reshape(-1, units)
+        if not tensors:
+            raise CemapError("The model returns no tensor of floats. It must return logits or probabilities.")
+        counts = " or ".join(dict.fromkeys(f"{each.shape[1:].numel():,}" for each in tensors))
+        raise CemapError(
+            f"The model has {counts} output units, but outputs names {units}. Give one class for each unit, in order; "
+            'a unit may be an expression, as in ["not Cat", "Cat"].'
+        )
 
     def logits(self, raw: Tensor) -> Tensor:
         """Q-values stay as they are."""

@@ -1,34 +1,26 @@
 """Finding the layers of any network, and the few among them that are worth offering to mappers."""
 
+import difflib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from cemap.errors import CemapError
 from cemap.networks.cnn import CnnTemplate
-from cemap.networks.inputs import Batch, count, take
+from cemap.networks.inputs import Batch
 from cemap.networks.main_network import MainNetwork
-from cemap.networks.taps import OUTPUT, Axes, Tap, hooked, main_tensor
+from cemap.networks.shapes import LayerShape, survey_layers
+from cemap.networks.taps import OUTPUT, Tap
+from cemap.networks.wrappers import PREFIXES
 
 MOST_LAYERS = 6  # chosen automatically
 TAP_WIDTH, TOTAL_WIDTH = 4096, 16_384  # values for each input
-GRID = 3
-SPECIAL_TOKENS = 8  # at most this many, such as a class token, come before an image's patches
-
-
-@dataclass(frozen=True)
-class LayerShape:
-    name: str
-    kind: str
-    shape: tuple[int, ...]  # channels first, without the batch
-    axes: Axes
-    side: int | None
+GRIDS = (8, 6, 4, 3, 2)
+NAMES_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -41,48 +33,17 @@ class Layers:
         return tuple(dict.fromkeys((*self.candidates, *self.head)))
 
 
-def survey(network: MainNetwork, batch: Batch) -> list[LayerShape]:
-    """The layers that give floats for each input, in the order in which they finish."""
-    two, three = (_shapes(network, take(batch, np.arange(size) % count(batch))) for size in (2, 3))
-    layers: list[LayerShape] = []
-    is_image = not isinstance(batch, dict) and batch.ndim >= 3
-    for name, shape in two.items():
-        other = three.get(name, ())
-        varying = [axis for axis, sizes in enumerate(zip(shape, other, strict=False)) if sizes[0] != sizes[1]]
-        if not 2 <= len(shape) <= 5 or varying not in ([0], [1]) or shape[varying[0]] != 2:
-            continue
-        module = network.module.get_submodule(name)
-        own = [size for axis, size in enumerate(shape) if axis != varying[0]]
-        axes: Axes = "sequence_first" if varying == [1] else _axes(module, own, layers)
-        if axes != "channels_first":
-            own = [own[-1], *own[:-1]]
-        side = math.isqrt(own[1]) if is_image and len(own) == 2 and axes != "channels_first" else 0
-        patches = side > 1 and own[1] - side**2 <= min(SPECIAL_TOKENS, side)
-        layers.append(LayerShape(name, type(module).__name__, tuple(own), axes, side if patches else None))
-    return layers
-
-
-def choose_layers(network: MainNetwork, batch: Batch, names: Sequence[str] | None = None) -> Layers:
+def choose_layers(network: MainNetwork, batch: Batch, names: Any = None) -> Layers:
     """`names` are the user's choice. However many there are, their taps are pooled to fit `TOTAL_WIDTH`."""
     if isinstance(network.architecture, CnnTemplate) and names is None:
         return template_layers(network.architecture)
-    found = survey(network, batch)
-    hidden = list(found)
-    while hidden and math.prod(hidden[-1].shape) == len(network.outputs.concepts):
-        hidden.pop()
-    stages = _stages(network.module, hidden)
-    if names is None:
-        spread = np.linspace(0, len(stages) - 1, min(MOST_LAYERS, len(stages))).round()
-        chosen = [stages[int(index)] for index in spread]
-    else:
-        if unknown := [name for name in names if name not in {layer.name for layer in found}]:
-            valid = ", ".join(layer.name for layer in found)
-            raise CemapError(f"The model has no layer {unknown[0]} that runs and gives floats. These do: {valid}.")
-        chosen = [layer for layer in found if layer.name in names]
+    found = survey_layers(network.module, network.input, batch)
+    stages = main_stages(network.module, found, len(network.outputs.concepts))
+    chosen = spread(stages) if names is None else _named(network.module, found, names)
     if not chosen:
         return Layers((OUTPUT,), (OUTPUT,))
-    width = min(TAP_WIDTH, TOTAL_WIDTH // len(chosen))
-    last_map = max((index for index, layer in enumerate(stages) if len(layer.shape) > 1), default=-1)
+    width = max(1, min(TAP_WIDTH, TOTAL_WIDTH // len(chosen)))
+    last_map = max((index for index, layer in enumerate(stages) if math.prod(layer.shape[1:]) > 1), default=-1)
     head = [_taps(layer, TAP_WIDTH)[0] for layer in stages[last_map + 1 :][-3:] or stages[-1:]]
     return Layers(tuple(tap for layer in chosen for tap in _taps(layer, width)), tuple(head) or (OUTPUT,))
 
@@ -91,33 +52,50 @@ def template_layers(template: CnnTemplate) -> Layers:
     return Layers(template.all_taps(), template.dense_taps())
 
 
-def _shapes(network: MainNetwork, batch: Batch) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = {}
-
-    def record(name: str, output: Any) -> None:
-        if (tensor := main_tensor(output)) is not None:
-            shapes.pop(name, None)
-            shapes[name] = tuple(tensor.shape)
-
-    hooks = [(name, partial(record, name)) for name, _ in network.module.named_modules() if name]
-    with network.running(), torch.no_grad(), hooked(network.module, hooks):
-        network.logits(network.tensors(batch))
-    return shapes
-
-
-def _axes(module: nn.Module, shape: Sequence[int], earlier: Sequence[LayerShape]) -> Axes:
-    if len(shape) == 1 or isinstance(module, nn.modules.conv._ConvNd | nn.modules.batchnorm._NormBase):
-        return "channels_first"
-    if isinstance(module, nn.Linear | nn.Embedding | nn.RNNBase | nn.MultiheadAttention):
-        return "channels_last"
-    for layer in reversed(earlier):  # an activation, a pool or a container keeps the channels that it was given
-        if len(layer.shape) == len(shape) and layer.shape[0] == shape[0 if layer.axes == "channels_first" else -1]:
-            return "channels_first" if layer.axes == "channels_first" else "channels_last"
-    return "channels_last" if len(shape) == 2 or shape[0] == shape[1] != shape[-1] else "channels_first"
+def main_stages(root: nn.Module, found: Sequence[LayerShape], units: int) -> list[LayerShape]:
+    """The hidden blocks, and what the output layer is given where that comes from none of them."""
+    hidden, final = [layer for layer in found if layer.calls == 1] or list(found), []
+    while hidden and math.prod(hidden[-1].shape) == units:
+        final.append(hidden.pop())
+    stages = _blocks(root, hidden)
+    last = next((layer for layer in reversed(final) if layer.given), None)
+    if last and last.given and not (stages and math.prod(stages[-1].shape) == last.given):
+        others = len(list(root.parameters())) - len(list(root.get_submodule(last.name).parameters()))
+        stages += [replace(last, shape=(last.given,), before=True)] * bool(others)
+    return stages
 
 
-def _stages(root: nn.Module, layers: Sequence[LayerShape]) -> list[LayerShape]:
-    """The network's main blocks: its children, with the heaviest opened up until there are enough."""
+def spread(stages: Sequence[LayerShape]) -> list[LayerShape]:
+    return [stages[int(n)] for n in np.linspace(0, len(stages) - 1, min(MOST_LAYERS, len(stages))).round()]
+
+
+def _named(root: nn.Module, found: Sequence[LayerShape], names: Any) -> list[LayerShape]:
+    names = list(names) if isinstance(names, list | tuple | set) else [names]
+    valid = [layer.name for layer in found]
+    listed = ", ".join(valid[:NAMES_SHOWN]) + " and more, which `cemap layers` lists" * (len(valid) > NAMES_SHOWN)
+    choices = f"The layers that can be read are: {listed or 'none'}."
+    if not names:
+        raise CemapError(f"layers is empty. Leave it out to have them chosen. {choices}")
+    modules = dict(root.named_modules(remove_duplicate=False))
+    first_names = {id(module): name for name, module in root.named_modules()}
+    wanted = set()
+    for name in names:
+        name = first_names.get(id(name), f"<{type(name).__name__}>") if isinstance(name, nn.Module) else str(name)
+        while name not in modules and name.startswith(PREFIXES):
+            name = name.partition(".")[2]
+        if name not in modules:
+            guess = "".join(f" Did you mean {each!r}?" for each in difflib.get_close_matches(name, valid, n=1))
+            raise CemapError(f"The model has no layer {name!r}.{guess} {choices}")
+        if (first := first_names[id(modules[name])]) not in valid:
+            raise CemapError(
+                f"The layer {name!r} never runs in eval mode, or gives no finite floats for each input. {choices}"
+            )
+        wanted.add(first)
+    return [layer for layer in found if layer.name in wanted]
+
+
+def _blocks(root: nn.Module, layers: Sequence[LayerShape]) -> list[LayerShape]:
+    """The network's children, with the heaviest opened up until there are enough."""
     names = {layer.name for layer in layers}
 
     def children(name: str) -> list[str]:
@@ -146,17 +124,20 @@ def _has_matrix(module: nn.Module) -> bool:
 
 
 def _taps(layer: LayerShape, width: int) -> list[Tap]:
-    """The layer's strongest responses, and its finest view that fits in `width`."""
+    """The layer's strongest responses, a sequence's ends, and the finest view that still fits in `width`."""
     channels, *positions = layer.shape
-    whole = Tap(layer.name, axes=layer.axes)
+    whole = Tap(layer.name, axes=layer.axes, before=layer.before)
+    narrowed = width if channels > width else None
     if math.prod(positions) == 1:
-        return [whole if channels <= width or positions else replace(whole, grid=width)]
+        return [replace(whole, width=narrowed)]
     strongest = replace(whole, grid=1, side=layer.side)
-    taps = [strongest]
+    taps = [replace(strongest, width=narrowed)]
     if len(positions) == 1 and layer.axes != "channels_first":
-        taps.append(replace(whole, token=0))
+        ends = (0,) if layer.side else (0, -1)
+        taps += [replace(whole, token=token) for token in ends][: max(0, width // channels - 1)]
     room = width - channels * len(taps)
-    if not layer.side and len(positions) > 1 and math.prod(layer.shape) <= room and math.prod(positions) <= 32:
+    sides = [layer.side] * 2 if layer.side else positions
+    if math.prod(layer.shape) <= room and math.prod(positions) <= GRIDS[0] ** 2:
         return [*taps, whole]
-    axes = 2 if layer.side else len(positions)
-    return taps + [replace(strongest, grid=grid) for grid in (GRID, 2) if channels * grid**axes <= room][:1]
+    fitting = (grid for grid in GRIDS if grid <= max(sides) and channels * grid ** len(sides) <= room)
+    return taps + [replace(strongest, grid=grid) for grid in fitting][:1]

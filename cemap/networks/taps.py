@@ -25,14 +25,20 @@ class Tap:
     axes: Axes = "channels_first"
     side: int | None = None  # the last side × side tokens are the patches of an image
     token: int | None = None  # read this token alone
+    width: int | None = None  # neighbouring values are averaged until this many are left
+    before: bool = False  # read what the layer is given, and not what it returns
 
     @property
     def name(self) -> str:
         if not self.layer:
             return "<output>"
-        if self.token is not None:
-            return f"{self.layer}@token{self.token}"
-        return self.layer if self.grid is None else f"{self.layer}@{self.grid}x{self.grid}"
+        marks = {
+            "input": self.before,
+            f"token{self.token}": self.token is not None,
+            f"{self.grid}x{self.grid}": self.grid,
+            f"width{self.width}": self.width,
+        }
+        return "@".join([self.layer, *(mark for mark, applies in marks.items() if applies)])
 
     def channels_first(self, output: Tensor) -> Tensor:
         """A view (n, channels, positions...)."""
@@ -52,6 +58,8 @@ class Tap:
             output = self.channels_first(output)
         else:
             output = _pooled(self.maps(output), self.grid)
+        if self.width is not None:
+            output = nn.functional.adaptive_avg_pool1d(output.flatten(1).float(), self.width)
         # A copy, because a later in-place operation may overwrite the layer's output.
         return output.flatten(1).to("cpu", torch.float32, copy=True)
 
@@ -60,9 +68,9 @@ OUTPUT = Tap("")  # the whole network's: its outputs as logits
 
 
 def _pooled(maps: Tensor, grid: int) -> Tensor:
-    if maps.ndim > 2 and grid == 1:
+    if grid == 1:
         return maps.amax(tuple(range(2, maps.ndim)))
-    pools = {2: nn.AdaptiveMaxPool1d, 3: nn.AdaptiveMaxPool1d, 4: nn.AdaptiveMaxPool2d, 5: nn.AdaptiveMaxPool3d}
+    pools = {3: nn.AdaptiveMaxPool1d, 4: nn.AdaptiveMaxPool2d, 5: nn.AdaptiveMaxPool3d}
     return pools[maps.ndim](grid)(maps)
 
 
@@ -82,17 +90,24 @@ class Activations:
         return Activations(self.network, {name: self.values[name][rows] for name in names})
 
 
-def main_tensor(output: Any) -> Tensor | None:
-    """The first tensor of floats in a tuple, a dictionary or an output object."""
+def float_tensors(output: Any) -> Iterator[Tensor]:
+    """Those in a tuple, a dictionary or an output object, in order."""
     if isinstance(output, Tensor):
-        return output if output.is_floating_point() and output.ndim else None
+        if output.is_floating_point() and output.layout == torch.strided and not output.is_nested:
+            yield output
+        return
     if isinstance(output, Mapping):
         output = list(output.values())
     elif is_dataclass(output):
         output = [getattr(output, field.name) for field in fields(output)]
     elif not isinstance(output, tuple | list):
         output = [each for each in getattr(output, "__dict__", {}).values() if isinstance(each, Tensor)]
-    return next((found for each in output if (found := main_tensor(each)) is not None), None)
+    for each in output:
+        yield from float_tensors(each)
+
+
+def main_tensor(output: Any) -> Tensor | None:
+    return next((tensor for tensor in float_tensors(output) if tensor.ndim), None)
 
 
 def with_tensor(output: Any, tensor: Tensor) -> Any:
@@ -105,9 +120,13 @@ def with_tensor(output: Any, tensor: Tensor) -> Any:
         items[index] = with_tensor(items[index], tensor)
         return getattr(output, "_make", type(output))(items)
     output = copy.copy(output)
-    entries: Any = output if isinstance(output, Mapping) else vars(output)
-    key = next(key for key, each in entries.items() if main_tensor(each) is not None)
-    entries[key] = with_tensor(entries[key], tensor)
+    if isinstance(output, Mapping):
+        key = next(key for key, each in output.items() if main_tensor(each) is not None)
+        output[key] = with_tensor(output[key], tensor)  # type: ignore[index]
+    else:
+        names = [field.name for field in fields(output)] if is_dataclass(output) else vars(output)
+        name = next(name for name in names if main_tensor(getattr(output, name)) is not None)
+        object.__setattr__(output, name, with_tensor(getattr(output, name), tensor))
     return output
 
 
@@ -122,7 +141,7 @@ def hooked(module: nn.Module, hooks: Iterable[tuple[str, Callable[[Any], Any]]])
 
 
 @contextmanager
-def tapped(module: nn.Module, taps: Iterable[Tap]) -> Iterator[dict[str, Tensor]]:
+def tapped(module: nn.Module, taps: Sequence[Tap]) -> Iterator[dict[str, Tensor]]:
     """Yields a dictionary that each forward pass fills by tap name. A layer that runs twice gives its last output."""
     readings: dict[str, Tensor] = {}
 
@@ -131,5 +150,8 @@ def tapped(module: nn.Module, taps: Iterable[Tap]) -> Iterator[dict[str, Tensor]
             raise CemapError(f"The layer {tap.layer} returns no tensor of floats. Choose another layer.")
         readings[tap.name] = tap.read(tensor)
 
-    with hooked(module, [(tap.layer, partial(record, tap)) for tap in taps]):
+    with hooked(module, [(tap.layer, partial(record, tap)) for tap in taps if not tap.before]), ExitStack() as handles:
+        for tap in (tap for tap in taps if tap.before):
+            layer = module.get_submodule(tap.layer)
+            handles.enter_context(layer.register_forward_pre_hook(lambda _, inputs, tap=tap: record(tap, inputs)))
         yield readings

@@ -11,7 +11,9 @@ from cemap.seeds import derive_seed
 
 
 def tensors_of(module: nn.Module) -> dict[str, Tensor]:
-    return {name: value for name, value in module.state_dict().items() if isinstance(value, Tensor)}
+    """Without sparse buffers, which safetensors cannot hold."""
+    state = module.state_dict()
+    return {name: each for name, each in state.items() if isinstance(each, Tensor) and each.layout == torch.strided}
 
 
 def weights_fingerprint(module: nn.Module) -> str:
@@ -23,8 +25,9 @@ def weights_fingerprint(module: nn.Module) -> str:
 
 
 def weight_sums(module: nn.Module) -> list[float]:
-    """Much quicker than the fingerprint, and as sure to change with training."""
-    return [tensor.sum().item() for tensor in tensors_of(module).values()]
+    """Much quicker than the fingerprint. By halves, since training a softmax layer keeps the sum of its weights."""
+    halves = (half for tensor in tensors_of(module).values() for half in tensor.reshape(-1).chunk(2))
+    return [(half.real if half.is_complex() else half).sum(dtype=torch.float32).item() for half in halves]
 
 
 def random_weights(module: nn.Module) -> dict[str, Tensor]:
