@@ -5,13 +5,14 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-_TURN = threading.RLock()  # modes, hooks and the random state are shared by all threads
+TURN = threading.RLock()  # modes, hooks and the random state are shared by all threads
 
 
 @contextmanager
@@ -20,16 +21,13 @@ def borrowed(module: nn.Module, substitutes: Mapping[str, Tensor] | None = None)
 
     `substitutes` stand in for the weights of those names. Whatever a layer assigns to itself as it runs is undone.
     """
-    with _TURN, ExitStack() as stack:
+    with TURN, ExitStack() as stack:
         layers = list(module.modules())
         tables = [table for layer in layers for table in _tables(layer)]
         stack.callback(_restore, tables, [dict(table.items()) for table in tables])
         stack.callback(_set_modes, layers, [layer.training for layer in layers])
         _set_modes(layers, [False] * len(layers))
-        if substitutes:
-            _substitute(module, layers, substitutes)
-        for tensor in _changeable(layers):
-            stack.callback(_put_back, tensor, tensor.detach().clone())
+        _stand_in(module, layers, substitutes or {})
         devices = sorted({tensor.device.index for tensor in module.parameters() if tensor.is_cuda})
         stack.enter_context(torch.random.fork_rng(devices=devices))
         torch.default_generator.manual_seed(0)
@@ -79,27 +77,14 @@ def _set_modes(layers: list[nn.Module], modes: list[bool]) -> None:
             layer.training = training
 
 
-def _substitute(module: nn.Module, layers: list[nn.Module], substitutes: Mapping[str, Tensor]) -> None:
-    """By identity, so that tied weights stay tied."""
-    own = dict(module.named_parameters()) | dict(module.named_buffers())
-    replacing = {id(own[name]): tensor.to(own[name]) for name, tensor in substitutes.items()}
+def _stand_in(module: nn.Module, layers: list[nn.Module], substitutes: Mapping[str, Tensor]) -> None:
+    """Copies take the place of buffers, and of weights that cap their norm. By identity, so that ties hold."""
+    capped = (layer.parameters() for layer in layers if "max_norm" in vars(layer) and layer.max_norm is not None)
+    others = {id(tensor): tensor.detach().clone() for tensor in chain(module.buffers(), *capped)}
+    own = dict(chain(module.named_parameters(), module.named_buffers())) if substitutes else {}
+    others |= {id(own[name]): tensor.to(own[name], copy=True) for name, tensor in substitutes.items()}
     for layer in layers:
         for table in (layer._parameters, layer._buffers):
             for name, tensor in list(table.items()):
-                if id(tensor) in replacing:
-                    table[name] = replacing[id(tensor)]
-
-
-def _changeable(layers: list[nn.Module]) -> Iterator[Tensor]:
-    """Buffers, and the weights of layers that cap their norm as they run."""
-    for layer in layers:
-        yield from (buffer for buffer in layer.buffers(recurse=False) if buffer.layout == torch.strided)
-        if getattr(layer, "max_norm", None) is not None:
-            yield from layer.parameters(recurse=False)
-
-
-def _put_back(tensor: Tensor, before: Tensor) -> None:
-    if tensor.shape != before.shape:
-        tensor.data = before
-    elif not torch.equal(tensor, before):
-        tensor.data.copy_(before)
+                if id(tensor) in others:
+                    table[name] = others[id(tensor)]

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cemap.networks.borrowing import TURN
 from cemap.seeds import derive_seed
 
 
 def tensors_of(module: nn.Module) -> dict[str, Tensor]:
     """Without sparse buffers, which safetensors cannot hold."""
-    state = module.state_dict()
+    with TURN:
+        state = module.state_dict()
     return {name: each for name, each in state.items() if isinstance(each, Tensor) and each.layout == torch.strided}
 
 

@@ -19,7 +19,7 @@ def unwrapped(module: nn.Module) -> nn.Module:
 
 def readable(model: Any) -> nn.Module:
     if not isinstance(model, nn.Module):
-        found = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
+        found = f"the class {model.__name__}" if isinstance(model, type) else f"a value of type {type(model).__name__}"
         raise CemapError(f"The model must be a trained torch.nn.Module, not {found}.")
     model = unwrapped(model)
     if isinstance(model, torch.jit.ScriptModule):

@@ -74,4 +74,4 @@ def test_limits_of_size():
     with pytest.raises(TooLargeError, match="20 MiB"):
         to_pixels(bytes(MAX_BYTES + 1), ImageInput(8))
     with pytest.raises(TooLargeError, match="pixels"):
-        to_pixels(encoded(Image.new("1", (8000, ImageInput(8000)))), 8)
+        to_pixels(encoded(Image.new("1", (8000, 8000))), ImageInput(8))
