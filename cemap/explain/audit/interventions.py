@@ -45,7 +45,7 @@ class Interventions:
             return None
         taps = choose_layers(network, next(batches(inputs, network.input, rows[:3]))).candidates
         tap = next((tap for tap in reversed(taps) if tap.grid == 1), taps[0])
-        if tap == OUTPUT or (tap.grid or 1) > 1:
+        if tap == OUTPUT or tap.before or tap.width:
             return None
         tap = replace(tap, side=None)
         rows, worlds = rows[:MOST_EXAMPLES], worlds[:MOST_EXAMPLES]
