@@ -12,15 +12,30 @@ from itertools import count
 import numpy as np
 from pysat.solvers import MinisatGH
 
-from cemap.logic import Concept, Observation, Reasoner
+from cemap.logic import Concept, Observation, Ontology, Reasoner
 from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.diagram import Combination
+from cemap.networks.outputs import Outputs
 
+ANSWER_OUTPUTS = 100  # in one answer, those that hold first
 CASES = 16  # the commonest answers. Inputs with any other are held only to the ontology itself
 QUESTIONS = 3_000  # for one case. One that passes the reasoner's limit on effort also ends the case
 PATIENCE = 500  # proposals in a row that find no conflict
 
 Answer = tuple[Observation, ...]
+
+
+def constraint_for(ontology: Ontology, outputs: Outputs, concepts: Sequence[str], logits: np.ndarray) -> Constraint:
+    """`logits` are the network's, for the training rows."""
+    targets = [ontology.parse(name) for name in outputs.concepts]
+    holds = logits.argmax(axis=1)[:, None] == np.arange(len(targets)) if outputs.exclusive else logits > 0
+    # An ontology of actions gives reasons for some choices. It does not say that an agent chooses only for those.
+    cited = 0 if outputs.kind == "action" else ANSWER_OUTPUTS
+    answers = [
+        tuple(Observation(targets[unit], bool(row[unit])) for unit in np.argsort(~row, kind="stable")[:cited])
+        for row in holds
+    ]
+    return derive_constraint(Reasoner(ontology), {name: ontology.parse(name) for name in concepts}, answers)
 
 
 def derive_constraint(reasoner: Reasoner, concepts: Mapping[str, Concept], answers: Sequence[Answer]) -> Constraint:

@@ -27,6 +27,7 @@ class Candidate:
     mapper: Mapper
     curves: Curves
     search_curves: Curves | None
+    optimism: float = 0.0  # by how much its validation loss is expected to flatter it
 
 
 def design_mappers(
@@ -82,8 +83,11 @@ def design_mappers(
 
 
 def select(candidates: Sequence[Candidate]) -> list[Mapper]:
-    """For each concept, the mapper with the least validation loss."""
-    by_concept: dict[str, list[Mapper]] = {}
+    """For each concept, the mapper with the least validation loss, allowing for optimism."""
+    by_concept: dict[str, list[Candidate]] = {}
     for candidate in candidates:
-        by_concept.setdefault(candidate.mapper.card.concept, []).append(candidate.mapper)
-    return [min(mappers, key=lambda mapper: mapper.card.scores["val_loss"]) for mappers in by_concept.values()]
+        by_concept.setdefault(candidate.mapper.card.concept, []).append(candidate)
+    return [
+        min(rivals, key=lambda rival: rival.mapper.card.scores["val_loss"] + rival.optimism).mapper
+        for rivals in by_concept.values()
+    ]

@@ -9,6 +9,9 @@ import torch
 
 from cemap.mapping.choice import choose_taps
 from cemap.mapping.design import Candidate, design_mappers
+from cemap.mapping.few.candidates import few_label_candidates
+from cemap.mapping.few.constraint import Constraint
+from cemap.mapping.few.scarcity import UNLABELLED
 from cemap.mapping.mapper import Control
 from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
@@ -18,6 +21,7 @@ from cemap.networks.taps import OUTPUT, Tap
 Role = Literal["bundle"] | Control
 LayerChoice = Literal["auto", "all", "dense"]
 MEMORY = 2**30  # bytes of activations that one set of mappers is designed from
+OPTIMISM = 4.0  # log-likelihood that a searched mapper gains by being stopped, calibrated and chosen on validation
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,15 @@ def views(layers: Layers, choice: LayerChoice = "auto") -> dict[Role, View]:
     }
 
 
-def within_memory(labelled: Mapping[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
-    """The rows of each part to use, given which have any label. Those come first; the test part only scores."""
+def within_memory(labelled: Mapping[str, np.ndarray], width: int, few: bool) -> dict[str, np.ndarray]:
+    """The rows of each part to use, given which have any label. With `few`, some that have none fill up training."""
     room = max(1000, MEMORY // (4 * width))
     shares = {"train": room * 6 // 10, "validation": room * 2 // 10, "test": room * 2 // 10}
     rows = {}
     for part, known in labelled.items():
         order = np.random.default_rng(0).permutation(len(known))
-        rows[part] = np.sort(order[np.argsort(~known[order], kind="stable")][: shares[part]])
+        wanted = known.sum() + UNLABELLED * (few and part == "train")
+        rows[part] = np.sort(order[np.argsort(~known[order], kind="stable")][: min(wanted, shares[part])])
     return rows
 
 
@@ -57,11 +62,37 @@ def design_ensemble(
     seed: int,
     device: torch.device,
     on_step: Callable[[], None] = lambda: None,
+    *,
+    few: bool = False,
+    constraint: Constraint | None = None,
 ) -> list[Candidate]:
-    """Labels are floats, and NaN where there is none. `on_step` is called `protocol.steps` times."""
+    """Labels are floats, and NaN where there is none. `on_step` is called `protocol.steps` times.
+
+    `few` adds prototype mappers, and with a `constraint` semi-supervised ones.
+    """
+    candidates = _searched(splits, view, protocol, seed, device, on_step, optional=few)
+    if few:
+        sizes = {concept: (~np.isnan(labels)).sum() for concept, labels in splits.validation.labels.items()}
+        candidates = [replace(each, optimism=OPTIMISM / sizes[each.mapper.card.concept]) for each in candidates]
+        candidates += few_label_candidates(splits, view.taps, constraint, seed, choose=view.choose)
+    order = list(splits.train.labels)
+    return sorted(candidates, key=lambda candidate: order.index(candidate.mapper.card.concept))
+
+
+def _searched(
+    splits: Splits,
+    view: View,
+    protocol: Protocol,
+    seed: int,
+    device: torch.device,
+    on_step: Callable[[], None],
+    optional: bool,
+) -> list[Candidate]:
     populations: dict[tuple[int, ...], list[Splits]] = {}  # the members of one need equal numbers of examples
     taps: dict[str, tuple[Tap, ...]] = {}
     for labelled in _fully_labelled(splits, view.taps):
+        if optional and min(len(labelled.train.activations), len(labelled.validation.activations)) < 2:
+            continue
         concepts = list(labelled.train.labels)
         chosen = choose_taps(labelled.train, labelled.validation, view.taps) if view.choose else {}
         taps |= {concept: chosen.get(concept, view.taps) for concept in concepts}
@@ -75,8 +106,9 @@ def design_ensemble(
     for number, problems in enumerate(populations.values(), 1):
         step = on_step if number == len(populations) else lambda: None
         candidates += design_mappers(problems, taps, protocol, seed, device, calibrated=True, on_step=step)
-    order = list(splits.train.labels)
-    return sorted(candidates, key=lambda candidate: order.index(candidate.mapper.card.concept))
+    for _ in range(0 if populations else protocol.steps):
+        on_step()
+    return candidates
 
 
 def _fully_labelled(splits: Splits, taps: Sequence[Tap]) -> Iterator[Splits]:

@@ -1,7 +1,7 @@
 """The mappers stage: searches and fits for a group of concepts, for the comparison, the bundle or a control."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +12,18 @@ import pyarrow.parquet as pq
 import torch
 from pydantic import TypeAdapter
 
+from cemap.explain.constraints import constraint_for
 from cemap.explain.tensors import MAPPERS, read_mappers, write_mappers
+from cemap.logic import Ontology
 from cemap.mapping.balance import balanced_rows
 from cemap.mapping.design import design_mappers, select
 from cemap.mapping.ensemble import Role, View, design_ensemble, views, within_memory
+from cemap.mapping.few.constraint import Constraint
+from cemap.mapping.few.scarcity import are_few, has_gaps
 from cemap.mapping.mapper import Mapper, MapperCard
 from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
+from cemap.networks.taps import OUTPUT
 from cemap.pipeline.extract import Extraction
 from cemap.pipeline.results import RESULTS, results_table
 from cemap.pipeline.stages import Stage, contents_key
@@ -28,6 +33,19 @@ from cemap.pipeline.tables import activations_width, float_labels, label_masks, 
 from cemap.seeds import derive_seed
 
 Purpose = Literal["comparison"] | Role
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the semi-supervised mappers need. Their controls get the trained network's answers too."""
+
+    ontology: Ontology
+    answers: Extraction
+
+    def constraint(self, examples: pa.Table) -> Constraint:
+        ids = examples.filter(_in_part(examples, "train"))["id"].to_pylist()
+        logits = read_activations([self.answers.stage], ids, [OUTPUT.name]).joined([OUTPUT])
+        return constraint_for(self.ontology, self.answers.network.card.output, examples.column_names[2:], logits)
 
 
 @dataclass(frozen=True)
@@ -41,6 +59,8 @@ class SearchJob:
     sources: dict[str, tuple[Extraction, ...]]  # by concept
     balanced: dict[str, int] | None  # the size of each set; without it, examples are used as they were drawn
     seed: int
+    few: bool = False
+    evidence: Evidence | None = None
 
     @property
     def steps(self) -> int:
@@ -53,7 +73,10 @@ class SearchJob:
         if self.balanced:
             candidates = design_mappers(problems, self.view.taps, *settings, calibrated=False, on_step=on_step)
         else:
-            candidates = design_ensemble(problems[0], self.view, *settings, on_step)
+            constraint = self.evidence.constraint(examples[0]) if self.evidence else None
+            candidates = design_ensemble(
+                problems[0], self.view, *settings, on_step, few=self.few, constraint=constraint
+            )
         chosen = select(candidates)
         pq.write_table(results_table(self.title, self.purpose, candidates), self.stage.folder / RESULTS)
         pq.write_table(pa.concat_tables(examples, promote_options="default"), self.stage.folder / "examples.parquet")
@@ -70,7 +93,8 @@ class SearchJob:
                 part: np.any([table[name].is_valid().to_numpy() for name in self.concepts], axis=0)
                 for part, table in parts.items()
             }
-            used = within_memory(known, activations_width(sources[0].stage, [tap.name for tap in self.view.taps]))
+            width = activations_width(sources[0].stage, [tap.name for tap in self.view.taps])
+            used = within_memory(known, width, self.few)
             return [pa.concat_tables(table.take(used[part]) for part, table in parts.items())]
         tables = []
         for concept in self.concepts:
@@ -104,6 +128,7 @@ def _in_part(table: pa.Table, part: str) -> pa.ChunkedArray:
 
 def search_jobs(study: Study, subject: Subject, run: Path) -> Iterator[SearchJob]:
     comparison, bundle = study.comparison, study.bundle
+    few, evidence = _scarcity(subject, run) if bundle.few_labels else (False, None)
 
     def job(
         purpose: Purpose, concepts: tuple[str, ...], view: View, protocol: Protocol, balanced: dict[str, int] | None
@@ -119,17 +144,30 @@ def search_jobs(study: Study, subject: Subject, run: Path) -> Iterator[SearchJob
         seed = derive_seed(subject.seed, purpose)
         name = f"{subject.title.name}-{purpose}-{slug(concepts[0])}"
         inputs = [(each.stage.key, contents_key(each.dataset, [name])) for name in concepts for each in sources[name]]
-        stage = Stage.within(run, "mappers", name, subject.title, concepts, view, protocol, inputs, balanced, seed)
-        return SearchJob(stage, subject.title, purpose, concepts, view, protocol, sources, balanced, seed)
+        ingredients = [subject.title, concepts, view, protocol, inputs, balanced, seed]
+        if few and not balanced:
+            ingredients += ["few", evidence and evidence.ontology.fingerprint]
+        stage = Stage.within(run, "mappers", name, *ingredients)
+        plain = SearchJob(stage, subject.title, purpose, concepts, view, protocol, sources, balanced, seed)
+        return plain if balanced else replace(plain, few=few, evidence=evidence)
 
     sizes = {part: getattr(comparison, part) for part in HELD_OUT}
     for group in _groups(subject.compared, comparison.together):
         yield job("comparison", group, View(subject.layers.head), comparison.mappers, sizes)
     for role, view in views(subject.layers, bundle.layers).items():
-        # The narrow inputs of these two take hardly longer for all the concepts than for one.
-        together = len(subject.citable) if role in ("literal", "output_only") else bundle.together
+        # The narrow inputs of these two take hardly longer for all the concepts than for one. A constraint joins them.
+        together = len(subject.citable) if evidence or role in ("literal", "output_only") else bundle.together
         for group in _groups(subject.citable, together):
             yield job(role, group, view, bundle.mappers, None)
+
+
+def _scarcity(subject: Subject, run: Path) -> tuple[bool, Evidence | None]:
+    """Whether labels are few, and if some training examples also lack them, what can stand in."""
+    train, validation = (read_columns([subject.splits[part]], subject.citable) for part in ("train", "validation"))
+    if not are_few(map(float_labels, pa.concat_tables([train, validation]).columns)):
+        return False, None
+    answers = Extraction(subject.network, False, subject.splits["train"], subject.layers.all, run)
+    return True, Evidence(subject.ontology, answers) if has_gaps(map(float_labels, train.columns)) else None
 
 
 def _groups(concepts: Sequence[str], size: int) -> list[tuple[str, ...]]:

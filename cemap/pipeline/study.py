@@ -25,6 +25,7 @@ DOMAINS = ("buildings", "custom", "gym", "tictactoe")  # the modules in pipeline
 MAX_BYTES = 2**20
 MAX_DEPTH = 8  # no setting lies deeper, so validation refuses whatever is cut off there
 CHOICES = ("domain", "head", "layers", "searches", "operations", "topology", "baselines")  # any letter case will do
+OWN_NAMES = (("model", "layers"), ("data", "concepts"))  # a user's names keep theirs
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Bundling:
     layers: LayerChoice = "auto"
     min_belief: float = MIN_BELIEF
     together: int = 8
+    few_labels: bool = True  # where labels are few, also try prototype and semi-supervised mappers
     mappers: BundleProtocol = field(default_factory=BundleProtocol)
 
     def __post_init__(self) -> None:
@@ -117,13 +119,14 @@ def did_you_mean(name: str, choices: Sequence[str]) -> str:
     return f"The choices are: {', '.join(choices)}."
 
 
-def _lower_choices(value: Any, is_choice: bool = False, depth: int = 0) -> Any:
-    if depth > MAX_DEPTH:
+def _lower_choices(value: Any, path: tuple[str, ...] = ()) -> Any:
+    if len(path) > MAX_DEPTH:
         return None
     if isinstance(value, dict):
-        return {key: _lower_choices(each, is_choice or key in CHOICES, depth + 1) for key, each in value.items()}
+        return {key: _lower_choices(each, (*path, key)) for key, each in value.items()}
     if isinstance(value, list):
-        return [_lower_choices(each, is_choice, depth + 1) for each in value]
+        return [_lower_choices(each, (*path, "")) for each in value]
+    is_choice = any(key in CHOICES for key in path) and path[:2] not in OWN_NAMES
     return value.lower() if is_choice and isinstance(value, str) else value
 
 

@@ -10,9 +10,9 @@ from cemap.mapping.few.candidates import few_label_candidates
 from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.diagram import compile_diagram
 from cemap.mapping.few.folds import FOLDS, deal_folds
+from cemap.mapping.few.projections import project
 from cemap.mapping.few.prototypes import SHRINKAGE, Prototypes
 from cemap.mapping.few.semantic import DOUBT, semantic_lines, semantic_loss
-from cemap.mapping.few.views import view_of
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
 
@@ -123,12 +123,14 @@ def test_the_constraint_and_unlabelled_rows_beat_the_labels_alone():
 def test_a_folds_mapper_does_not_depend_on_the_labels_that_it_holds_out():
     splits, constraint = problem(labelled=25)
     labels = torch.tensor(np.stack(list(splits.train.labels.values()), axis=1))
-    view = view_of(TAPS[1], torch.tensor(splits.train.activations.values["signal"]), torch.Generator().manual_seed(0))
+    projection = project(
+        TAPS[1], torch.tensor(splits.train.activations.values["signal"]), torch.Generator().manual_seed(0)
+    )
     folds = deal_folds(labels, torch.Generator().manual_seed(0))
     diagrams, cases = [compile_diagram(each) for each in constraint.forbidden], torch.tensor(constraint.cases)
-    before = semantic_lines(view, folds, diagrams, cases, torch.Generator().manual_seed(0)).weights
+    before = semantic_lines(projection, folds, diagrams, cases, torch.Generator().manual_seed(0)).weights
     labels[folds.numbers == 0] = 1 - labels[folds.numbers == 0]
-    after = semantic_lines(view, folds, diagrams, cases, torch.Generator().manual_seed(0)).weights
+    after = semantic_lines(projection, folds, diagrams, cases, torch.Generator().manual_seed(0)).weights
     assert [torch.equal(*pair) for pair in zip(before, after, strict=True)] == [True] + [False] * FOLDS
 
 

@@ -40,6 +40,7 @@ def fit(
     preprocess: Any = None,
     task: str | None = None,
     scores: str | None = None,
+    few_labels: bool = True,
 ) -> Explainer:
     """Trains a mapper from the model's activations to each labelled concept. The model is left as it was given.
 
@@ -53,6 +54,7 @@ def fit(
         Hugging Face image processor to read them from. By default images keep their size and go from 0 to 1
     task: "multiclass" or "multilabel"; told from the outputs, the ontology and the labels by default
     scores: "logits", "probabilities" or "log_probabilities"; told from the outputs by default
+    few_labels: where labels are few, also try prototype mappers, and ones that learn from the unlabelled inputs
     """
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise CemapError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
@@ -84,6 +86,7 @@ def fit(
             seed,
             names=rows.names,
             columns=table.choices,
+            few_labels=few_labels,
         )
     _warn_if_mostly_wrong(bundle)
     return Explainer(bundle)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from cemap.mapping.calibration import Calibration, calibrate
 from cemap.mapping.examples import losses
-from cemap.mapping.few.views import View
+from cemap.mapping.few.projections import Projection
 
 FOLDS = 5
 NO_FOLD = -1
@@ -28,7 +28,7 @@ class Folds:
 class Lines:
     """A linear mapper for each fold and concept."""
 
-    view: View
+    projection: Projection
     weights: Tensor  # (FOLDS + 1, concepts, axes)
     biases: Tensor  # (FOLDS + 1, concepts)
 
@@ -57,7 +57,7 @@ def deal_folds(labels: Tensor, generator: torch.Generator) -> Folds:
 
 def judge(lines: Lines, folds: Folds) -> list[Trial]:
     """By concept."""
-    every = lines.view.points @ lines.weights.mT + lines.biases[:, None]
+    every = lines.projection.points @ lines.weights.mT + lines.biases[:, None]
     held_out = every[folds.numbers, torch.arange(len(folds.numbers))]
     trials = []
     for logits, labels in zip(held_out.T, folds.labels.T, strict=True):

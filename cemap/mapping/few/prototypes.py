@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cemap.mapping.few.folds import FOLDS, Folds, Lines
-from cemap.mapping.few.views import View
+from cemap.mapping.few.projections import Projection
 
 SHRINKAGE = 0.7  # the spread along every axis that is assumed before any example
 
@@ -49,8 +49,8 @@ class Prototypes:
         return weights.float(), -(weights * means.mean(dim=1)).sum(dim=1).float()
 
 
-def prototype_lines(view: View, folds: Folds) -> Lines:
-    parts = [Prototypes.of(view.points[rows], folds.labels[rows]) for rows in ~folds.trains[:FOLDS]]
+def prototype_lines(projection: Projection, folds: Folds) -> Lines:
+    parts = [Prototypes.of(projection.points[rows], folds.labels[rows]) for rows in ~folds.trains[:FOLDS]]
     kept = [[part for fold, part in enumerate(parts) if fold != held_out] for held_out in range(FOLDS + 1)]
     weights, biases = zip(*(sum(rest, first).boundary() for first, *rest in kept), strict=True)
-    return Lines(view, torch.stack(weights), torch.stack(biases))
+    return Lines(projection, torch.stack(weights), torch.stack(biases))

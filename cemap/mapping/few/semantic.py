@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from cemap.mapping.adam import Adam
 from cemap.mapping.few.diagram import Diagram
 from cemap.mapping.few.folds import FOLDS, Folds, Lines
-from cemap.mapping.few.views import View
+from cemap.mapping.few.projections import Projection
 
 STEPS, LABELS_ONLY, RAMP = 100, 20, 30
 BATCH = 256
@@ -36,20 +37,20 @@ def semantic_loss(probabilities: Tensor, diagrams: Sequence[Diagram], cases: Ten
 
 @torch.enable_grad()
 def semantic_lines(
-    view: View, folds: Folds, diagrams: Sequence[Diagram], cases: Tensor, generator: torch.Generator
+    projection: Projection, folds: Folds, diagrams: Sequence[Diagram], cases: Tensor, generator: torch.Generator
 ) -> Lines:
     """`cases` covers the first rows."""
-    scale = (view.points.square().mean(dim=0) + WHITENING_FLOOR).rsqrt()  # only to speed up the descent
-    points, trains = view.points * scale, folds.trains
+    scale = (projection.points.square().mean(dim=0) + WHITENING_FLOOR).rsqrt()  # only to speed up the descent
+    points, trains = projection.points * scale, folds.trains
     labelled = (~trains).any(dim=0).nonzero()[:, 0]
     known = ~folds.labels.isnan().T[:, None] & trains  # (concepts, mappers, rows)
     labels = folds.labels.nan_to_num().T[:, None].expand_as(known)
     counts, positives = known.sum(dim=2), (labels * known).sum(dim=2)
-    weights = torch.zeros(len(known), FOLDS + 1, points.shape[1], requires_grad=True)
-    biases = torch.zeros(len(known), FOLDS + 1, 1, requires_grad=True)
-    optimiser = torch.optim.Adam([weights, biases], betas=(0.8, 0.99))
+    lines = torch.zeros(len(known), FOLDS + 1, points.shape[1] + 1, requires_grad=True)
+    optimiser = Adam(lines, LEARNING_RATE, betas=(0.8, 0.99))
     strength = min(STRENGTH, ROW_STRENGTH * len(cases))
     for step in range(STEPS):
+        weights, biases = lines[..., :-1], lines[..., -1:]
         rows = labelled[torch.randperm(len(labelled), generator=generator)[:BATCH]]
         logits = weights @ points[rows].T + biases
         loss = binary_cross_entropy_with_logits(logits, labels[..., rows], known[..., rows].float(), reduction="sum")
@@ -62,8 +63,7 @@ def semantic_lines(
             share = probabilities.mean(dim=2).clamp(1e-4, 1 - 1e-4)
             drift = -((positives + 1) * share.log() + (counts - positives + 1) * (1 - share).log()).sum()
             loss = loss + min(1, (step - LABELS_ONLY + 1) / RAMP) * (strength * disagreement + ANCHOR * drift)
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1, 2 * (1 - step / STEPS))
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-    return Lines(view, (weights * scale).detach().transpose(0, 1), biases.detach()[..., 0].T)
+        optimiser.rate = LEARNING_RATE * min(1, 2 * (1 - step / STEPS))
+        optimiser.step(lines.detach(), *torch.autograd.grad(loss, lines))
+    lines = lines.detach().transpose(0, 1)
+    return Lines(projection, lines[..., :-1] * scale, lines[..., -1])

@@ -15,7 +15,7 @@ POWER_STEPS = 2
 
 
 @dataclass(frozen=True)
-class View:
+class Projection:
     """The variances along its axes add up to 1, so one setting suits every layer."""
 
     taps: tuple[Tap, ...]
@@ -32,21 +32,21 @@ class View:
         return MapperModule(graph, self.mean, self.spread)
 
 
-def view_of(tap: Tap, x: Tensor, generator: torch.Generator) -> View:
+def project(tap: Tap, x: Tensor, generator: torch.Generator) -> Projection:
     mean, spread = x.mean(dim=0), x.std(dim=0)
     spread = spread.clamp(min=spread.mean().item() + 1e-6)  # loud units are turned down, and quiet ones stay quiet
-    return View((tap,), mean, spread, *_main_axes((x - mean) / spread, generator))
+    return Projection((tap,), mean, spread, *_main_axes((x - mean) / spread, generator))
 
 
-def joined(views: Sequence[View], generator: torch.Generator) -> View:
-    """Each view counts equally."""
-    axes, points = _main_axes(torch.cat([view.points for view in views], dim=1), generator)
-    parts = axes.split([view.axes.shape[1] for view in views])
-    return View(
-        tuple(tap for view in views for tap in view.taps),
-        torch.cat([view.mean for view in views]),
-        torch.cat([view.spread for view in views]),
-        torch.cat([view.axes @ part for view, part in zip(views, parts, strict=True)]),
+def joined(projections: Sequence[Projection], generator: torch.Generator) -> Projection:
+    """Each projection counts equally."""
+    axes, points = _main_axes(torch.cat([projection.points for projection in projections], dim=1), generator)
+    parts = axes.split([projection.axes.shape[1] for projection in projections])
+    return Projection(
+        tuple(tap for projection in projections for tap in projection.taps),
+        torch.cat([projection.mean for projection in projections]),
+        torch.cat([projection.spread for projection in projections]),
+        torch.cat([projection.axes @ part for projection, part in zip(projections, parts, strict=True)]),
         points,
     )
 
