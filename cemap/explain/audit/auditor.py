@@ -7,6 +7,8 @@ from typing import Any, get_args
 import numpy as np
 
 from cemap.errors import CemapError
+from cemap.explain.agents import AgentJustifier
+from cemap.explain.agents.chance import rival_outcomes
 from cemap.explain.audit import statistics
 from cemap.explain.audit.edits import Edit, check_edits
 from cemap.explain.audit.interventions import Interventions
@@ -60,6 +62,9 @@ def audit(
         "correct": share(case.correct for case in cases),
         "unverifiable": share(case.unverifiable for case in cases),
     }
+    if isinstance(justifier, AgentJustifier):
+        states = zip(readings["mappers"], (case.truth for case in cases), strict=True)
+        shares |= {name: share(outcomes) for name, outcomes in rival_outcomes(justifier, states).items()}
     controls = {name: _control(name, justifier, cases, readings.get(name)) for name in get_args(Control)}
     scored = {mapper.card.concept: _scores(mapper, n, table[:, n], readings) for n, mapper in enumerate(bundle.mappers)}
     worlds = np.where(np.isnan(table), readings["mappers"] > 0.5, table == 1)
