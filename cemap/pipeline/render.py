@@ -68,7 +68,7 @@ def render(datasets: Sequence[Dataset], camera: Camera, cluster: Cluster, progre
     if not (pending := [parted for parted in stages if parted.parts]):
         progress.skipped("Render")
         return
-    _require_blender_on(cluster)
+    require_blender_on(cluster)
     pieces = [piece for parted in pending for _, piece in parted.parts]
     with progress.step("Render", sum(map(len, pieces)), "images") as advance:
         write_parts(pending, partial(SceneWriter, camera), cluster.share(len(pieces), accelerated=False), advance)
@@ -120,7 +120,7 @@ def _is_whole(part: Path) -> bool:
     return True
 
 
-def _require_blender_on(cluster: Cluster) -> None:
+def require_blender_on(cluster: Cluster) -> None:
     if not cluster.is_shared:
         require_blender()
         return

@@ -1,0 +1,99 @@
+"""The data sets of a tic-tac-toe study: every legal board, rendered once and dealt into the mappers' three splits."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
+
+from cemap.domains.buildings.blender import Renderer
+from cemap.domains.tictactoe import scenes
+from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, labels
+from cemap.domains.tictactoe.game import Board, boards, positions
+from cemap.errors import require_within
+from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.domains import Workplace
+from cemap.pipeline.render import require_blender_on
+from cemap.pipeline.stages import Stage, key_of
+from cemap.pipeline.subjects import HELD_OUT
+from cemap.seeds import derive_seed
+
+ROWS_PER_PART = 128
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The mappers train on all the other boards."""
+
+    mapper_validation: int = 800
+    test: int = 1000  # of the positions where X is to move, so that each has a move to explain
+
+    def __post_init__(self) -> None:
+        require_within(50, 2000, self, "mapper_validation", "test")
+
+
+def deal(examples: Examples, seed: int) -> dict[str, list[Board]]:
+    """By the keys of `HELD_OUT`, each in random order."""
+    random = np.random.default_rng(derive_seed(seed, "boards"))
+    test = random.permutation(positions())[: examples.test].tolist()
+    others = random.permutation(sorted(set(boards()).difference(test))).tolist()
+    return {
+        "train": others[examples.mapper_validation :],
+        "validation": others[: examples.mapper_validation],
+        "test": test,
+    }
+
+
+class BoardWriter:
+    def __init__(self, samples: int, seed: int) -> None:
+        self.renderer, self.seed = Renderer(scenes.IMAGE_SIZE, samples), seed
+
+    def __call__(self, part: tuple[Path, str, Sequence[Board]]) -> int:
+        path, split, own = part
+        pq.write_table(labelled(own, split).append_column("input", pa.array(map(self._png, own))), path)
+        return len(own)
+
+    def _png(self, board: Board) -> bytes:
+        file = io.BytesIO()
+        Image.fromarray(self.renderer.shoot(scenes.stage(board, self.seed))).save(file, "PNG")
+        return file.getvalue()
+
+
+def labelled(own: Sequence[Board], split: str) -> pa.Table:
+    """An id names the board, row by row: `board-xo_-_x_-__o`."""
+    ids = ["-".join(("board", board[:3], board[3:6], board[6:])).replace(".", "_").lower() for board in own]
+    truths = list(map(labels, own))
+    columns = {name: pa.array([truth[name] for truth in truths], pa.bool_()) for name in (*MARKS, *ACTIONS)}
+    return pa.table({"id": ids, "split": [split] * len(own), "board": own, **columns})
+
+
+def render_boards(splits: Mapping[str, Sequence[Board]], samples: int, seed: int, place: Workplace) -> dict[str, Stage]:
+    stages, pending = {}, []
+    for part, own in splits.items():
+        split, images = HELD_OUT[part], key_of(scenes.VERSION, samples, seed, own)
+        stage = stages[part] = Stage.within(place.run, "dataset", f"boards-{split}", images)
+        if not stage.done:
+            stage.start()
+            table, starts = labelled(own, split), range(0, len(own), ROWS_PER_PART)
+            record = {
+                "domain": "tictactoe",
+                "examples": len(own),
+                "concepts": [*MARKS, *ACTIONS],
+                "images": images,
+                "labels": {name: key_of(table[name].to_pylist()) for name in (*MARKS, *ACTIONS)},
+            }
+            parts = [(stage.part(n), split, own[start : start + ROWS_PER_PART]) for n, start in enumerate(starts)]
+            pending.append(PartedStage(stage, parts, record))
+    if not pending:
+        place.progress.skipped("Render")
+        return stages
+    require_blender_on(place.cluster)
+    with place.progress.step("Render", sum(each.record["examples"] for each in pending), "images") as advance:
+        share = place.cluster.share(sum(len(each.parts) for each in pending), accelerated=False)
+        write_parts(pending, partial(BoardWriter, samples, seed), share, advance)
+    return stages
