@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ class Training:
     learning_rate: float = 0.003  # at the peak of the schedule
     weight_decay: float = 0.05
     shift: int = 4  # training images move by up to this many pixels
+    precision: Literal["float32", "bfloat16"] = "float32"  # of the arithmetic in training; weights stay float32
 
     def __post_init__(self) -> None:
         require_within(1, 100_000, self, "epochs")
@@ -62,7 +64,9 @@ def train_cnn(
         total = torch.zeros((), device=device)
         for rows in torch.randperm(len(images), generator=random).tensor_split(batches):
             batch = to_input(_shifted(images[rows].to(device), training.shift, random))
-            loss = binary_cross_entropy_with_logits(module(batch)[:, 0], labels[rows].to(device))
+            with torch.autocast(device.type, torch.bfloat16, enabled=training.precision == "bfloat16"):
+                logits = module(batch)[:, 0]
+            loss = binary_cross_entropy_with_logits(logits.float(), labels[rows].to(device))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

@@ -52,5 +52,7 @@ def network_job(study: BuildingsStudy, target: Target, data: StudyData, run: Pat
     train, validation = (data.splits[target.complexity, f"network_{part}"].stage for part in ("train", "validation"))
     seed = derive_seed(study.seed, target.complexity, target.main_class)
     inputs = [contents_key(dataset, [target.main_class]) for dataset in (train, validation)]
-    stage = Stage.within(run, "network", target.title.name, study.network, study.training, inputs, seed)
+    # Run folders of version 1 name no precision in their keys, and their networks stay valid.
+    training = {name: value for name, value in asdict(study.training).items() if value != "float32"}
+    stage = Stage.within(run, "network", target.title.name, study.network, training, inputs, seed)
     return NetworkJob(stage, target.title, study.network, study.training, train, validation, seed)
