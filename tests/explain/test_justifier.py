@@ -3,9 +3,11 @@ import math
 import numpy as np
 import pytest
 
+from cemap import CemapError
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY
 from cemap.domains.buildings.scenes import FEATURES
 from cemap.explain.justifier import Justifier
+from cemap.explain.options import Options
 from cemap.logic import read_ontology
 from cemap.networks.outputs import Outputs
 from tests.buildings_rules import MAIN, possible_buildings
@@ -90,3 +92,34 @@ def test_conflicting_observations_are_shown_and_prove_nothing():
     explanation = justifier().explain([0.9], seen(rest=0.3, Car=0.99, Truck=0.99))
     assert explanation.justifications == ()
     assert [cited(conflict) for conflict in explanation.conflicts] == [{("Car", True), ("Truck", True)}]
+
+
+@pytest.mark.parametrize("output", MAIN)
+def test_the_change_is_the_smallest_that_gives_the_other_output(output):
+    random, subject, buildings = np.random.default_rng(2), justifier(output), possible_buildings()
+    for vector in map(int, random.choice(list(buildings), 30, p=weights_by_size(buildings))):
+        holds = output in buildings[vector]
+        probabilities = [abs((vector >> bit & 1) - doubt) for bit, doubt in enumerate(random.uniform(0, 0.4, 16))]
+        change = subject.explain([float(holds)], probabilities).change
+        changed = vector ^ sum(1 << CONCEPTS.index(fact.concept) for fact in change.observations)
+        assert change.output.holds == (output in buildings[changed]) != holds
+        assert all(fact.holds == bool(changed >> CONCEPTS.index(fact.concept) & 1) for fact in change.observations)
+        others = [other for other, classes in buildings.items() if (output in classes) != holds]
+        assert len(change.observations) == min((vector ^ other).bit_count() for other in others)
+
+
+def weights_by_size(buildings):
+    """Nearly all possible buildings are crowded and commercial, so favour those with few features."""
+    weights = np.array([4.0 ** -vector.bit_count() for vector in buildings])
+    return weights / weights.sum()
+
+
+def test_why_not_gives_the_reason_against_another_class():
+    subject = Justifier(read_ontology(BUILDINGS_ONTOLOGY), Outputs("multiclass", MAIN), CONCEPTS, 0.5)
+    scores, probabilities = np.array([0.7, 0.1, 0.2]), seen(rest=0.3, Billboard=0.99)
+    contrast = subject.explain(scores, probabilities, Options(why_not="Residential")).contrast
+    assert (contrast.verdict, cited(contrast.justifications[0])) == ("justified", {("Billboard", True)})
+    assert contrast.gap == pytest.approx(0.5)
+    assert ("has some Billboard", False) in [(fact.concept, fact.holds) for fact in contrast.change.observations]
+    with pytest.raises(CemapError, match="did choose"):
+        subject.explain(scores, probabilities, Options(why_not="Commercial"))
