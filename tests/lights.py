@@ -1,4 +1,4 @@
-"""A world small enough to know everything about: up to three coloured lights, and a network with weights set by hand."""
+"""A world small enough to know all about: up to three coloured lights, and a network with chosen weights."""
 
 import numpy as np
 import torch

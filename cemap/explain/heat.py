@@ -24,6 +24,7 @@ from cemap.networks.survey import choose_layers
 from cemap.networks.taps import OUTPUT, Tap, hooked, main_tensor, tapped, with_tensor
 
 SIDE = 32  # of a map, which covers the whole of the network's input
+PATH_STEPS = 8
 TOGETHER = 8  # inputs whose graphs are in memory at once
 
 
@@ -89,14 +90,22 @@ def _heat_maps(
             raise CemapError("Heat maps need a network with feature maps or image patches, and this one has neither.")
         for mapper in mappers:
             if rows := [row for row, concepts in enumerate(wanted) if mapper.card.concept in concepts]:
-                logits = mapper.module(torch.cat([readings[tap.name] for tap in mapper.card.taps], dim=1))
-                for row, heat in zip(rows, _combined(logits, list(factors.values()))[rows], strict=True):
+                read = torch.cat([readings[tap.name] for tap in mapper.card.taps], dim=1)
+                evidence = read * _mean_gradient(mapper, read.detach())
+                for row, heat in zip(rows, _combined(evidence, list(factors.values()))[rows], strict=True):
                     found[row][mapper.card.concept] = heat
     return found
 
 
-def _combined(logits: Tensor, factors: Sequence[Tensor]) -> np.ndarray:
-    gradients = torch.autograd.grad(logits.sum(), factors, retain_graph=True, materialize_grads=True)
+def _mean_gradient(mapper: Mapper, read: Tensor) -> Tensor:
+    """Of the calibrated logit, on the way from the average input: a mapper that is sure may be flat where it stands."""
+    path = torch.lerp(mapper.module.mean, read, torch.linspace(0, 1, PATH_STEPS)[:, None, None]).requires_grad_()
+    logits = mapper.card.calibration.logits(mapper.module(path.flatten(0, 1)))
+    return torch.autograd.grad(logits.sum(), path)[0].mean(dim=0)
+
+
+def _combined(evidence: Tensor, factors: Sequence[Tensor]) -> np.ndarray:
+    gradients = torch.autograd.grad(evidence.sum(), factors, retain_graph=True, materialize_grads=True)
     maps = [interpolate(each.float().cpu().relu(), (SIDE, SIDE), mode="bilinear", antialias=True) for each in gradients]
     heat = avg_pool2d(torch.stack(maps).sum(dim=0), 3, stride=1, padding=1)[:, 0]
     return (heat / heat.amax(dim=(1, 2), keepdim=True).clamp(min=1e-12)).numpy()

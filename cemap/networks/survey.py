@@ -44,7 +44,8 @@ def choose_layers(network: MainNetwork, batch: Batch, names: Any = None) -> Laye
         return Layers((OUTPUT,), (OUTPUT,))
     width = max(1, min(TAP_WIDTH, TOTAL_WIDTH // len(chosen)))
     last_map = max((index for index, layer in enumerate(stages) if math.prod(layer.shape[1:]) > 1), default=-1)
-    head = [_taps(layer, TAP_WIDTH)[0] for layer in stages[last_map + 1 :][-3:] or stages[-1:]]
+    dense = [layer for layer in stages[last_map + 1 :] if "Pool" not in layer.kind]
+    head = [_taps(layer, TAP_WIDTH)[0] for layer in dense[-3:] or stages[-1:]]
     return Layers(tuple(tap for layer in chosen for tap in _taps(layer, width)), tuple(head) or (OUTPUT,))
 
 
