@@ -49,6 +49,8 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
     print(f"  The controls: {', '.join(f'{name} {value:.1%}' for name, value in audit['controls'].items())}")
     for concept in audit["shortcuts"]:
         print(f"  SHORTCUT: the network relies on {concept} where the ontology does not.")
+    for line in bundle.get("section", {}).get("summary", ()):
+        print(f"  {line}")
 
 
 def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 
 from cemap.formats import read_manifest, write_manifest
 
-VERSIONS = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1}  # of their formats
+VERSIONS = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1, "episodes": 1, "rules": 1}  # of formats
 # Raise one when the same settings would give another result, so that run folders make it again.
 RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 2}
+RECIPES |= {"episodes": 1, "rules": 1}
 MANIFEST = "_manifest.json"  # Parquet readers pass over names that begin with an underscore
 
 
@@ -24,7 +25,7 @@ def key_of(*ingredients: Any) -> str:
 
 @dataclass(frozen=True)
 class Stage:
-    kind: str  # dataset, network, activations or mappers
+    kind: str  # one of VERSIONS
     key: str
     folder: Path
 
