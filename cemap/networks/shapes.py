@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from cemap.networks.borrowing import borrowed
-from cemap.networks.inputs import Batch, Input, count, take
+from cemap.networks.inputs import Batch, DictInput, ImageInput, Input, count, take
 from cemap.networks.main_network import forward
 from cemap.networks.taps import Axes, main_tensor
 
@@ -26,7 +26,7 @@ class LayerShape:
     kind: str
     shape: tuple[int, ...]  # channels first, without the batch
     axes: Axes
-    side: int | None  # of a square of image patches
+    patches: tuple[int, int] | None  # the rows and columns of an image's patches
     calls: int  # in one pass; the shape is that of the last
     given: int | None  # the width of a dense layer's input
     before: bool = False  # whether `shape` is of that input
@@ -43,7 +43,7 @@ def survey_layers(root: nn.Module, spec: Input, batch: Batch) -> list[LayerShape
     """In the order in which they finish. Two sizes of batch show which axis is the batch's."""
     sizes = (2, min(max(3, count(batch)), MOST_INPUTS))
     few, many = (_last_calls(root, spec, take(batch, np.arange(size) % count(batch))) for size in sizes)
-    is_image = (not isinstance(batch, dict) and batch.ndim >= 4) or any(len(call.shape) == 4 for call in few.values())
+    canvas = _image_size(spec)
     layers: list[LayerShape] = []
     for name, call in few.items():
         if name not in many or not 2 <= len(call.shape) == len(many[name].shape) <= 5:
@@ -56,10 +56,27 @@ def survey_layers(root: nn.Module, spec: Input, batch: Batch) -> list[LayerShape
         axes: Axes = "sequence_first" if varying == [1] else _axes(module, own, layers)
         if axes != "channels_first":
             own = [own[-1], *own[:-1]]
-        side = math.isqrt(own[1]) if is_image and len(own) == 2 and axes != "channels_first" else 0
-        patches = side if side > 1 and own[1] - side**2 <= min(SPECIAL_TOKENS, side) else None
+        if not canvas and isinstance(module, nn.Conv2d):  # as for a spectrogram, which has no channels
+            canvas = own[-2:]
+        patches = _patches(own[1], *canvas) if canvas and len(own) == 2 and axes != "channels_first" else None
         layers.append(LayerShape(name, type(module).__name__, tuple(own), axes, patches, call.number, call.given))
     return layers
+
+
+def _image_size(spec: Input) -> Sequence[int]:
+    if isinstance(spec, DictInput):
+        return next(filter(None, map(_image_size, spec.fields.values())), ())
+    return spec.shape[-2:] if isinstance(spec, ImageInput) or len(spec.shape) == 3 else ()
+
+
+def _patches(tokens: int, height: int, width: int) -> tuple[int, int] | None:
+    """The grid of the tokens, if they cover a canvas of this size in square patches."""
+    for side in range(1, min(height, width) // 2 + 1):
+        for rounded in (math.floor, math.ceil):
+            rows, columns = rounded(height / side), rounded(width / side)
+            if 0 <= tokens - rows * columns <= min(SPECIAL_TOKENS, rows, columns):
+                return rows, columns
+    return None
 
 
 def _last_calls(root: nn.Module, spec: Input, batch: Batch) -> dict[str, _Call]:

@@ -131,13 +131,13 @@ def _taps(layer: LayerShape, width: int) -> list[Tap]:
     narrowed = width if channels > width else None
     if math.prod(positions) == 1:
         return [replace(whole, width=narrowed)]
-    strongest = replace(whole, grid=1, side=layer.side)
+    strongest = replace(whole, grid=1, patches=layer.patches)
     taps = [replace(strongest, width=narrowed)]
     if len(positions) == 1 and layer.axes != "channels_first":
-        ends = (0,) if layer.side else (0, -1)
+        ends = (0,) if layer.patches else (0, -1)
         taps += [replace(whole, token=token) for token in ends][: max(0, width // channels - 1)]
     room = width - channels * len(taps)
-    sides = [layer.side] * 2 if layer.side else positions
+    sides = layer.patches or positions
     if math.prod(layer.shape) <= room and math.prod(positions) <= GRIDS[0] ** 2:
         return [*taps, whole]
     fitting = (grid for grid in GRIDS if grid <= max(sides) and channels * grid ** len(sides) <= room)

@@ -1,6 +1,7 @@
 """Reading activations out of a running network."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, is_dataclass
@@ -23,7 +24,7 @@ class Tap:
     layer: str
     grid: int | None = None
     axes: Axes = "channels_first"
-    side: int | None = None  # the last side × side tokens are the patches of an image
+    patches: tuple[int, int] | None = None  # the last tokens are an image's patches, in so many rows and columns
     token: int | None = None  # read this token alone
     width: int | None = None  # neighbouring values are averaged until this many are left
     before: bool = False  # read what the layer is given, and not what it returns
@@ -49,7 +50,7 @@ class Tap:
     def maps(self, output: Tensor) -> Tensor:
         """As `channels_first`, with an image's patches laid out in rows and columns."""
         output = self.channels_first(output)
-        return output[..., -(self.side**2) :].unflatten(-1, (self.side, self.side)) if self.side else output
+        return output[..., -math.prod(self.patches) :].unflatten(-1, self.patches) if self.patches else output
 
     def read(self, output: Tensor) -> Tensor:
         if self.token is not None:

@@ -188,3 +188,29 @@ def test_the_layers_command(capsys):
     for shape, message in (("5", "of the shape (5,)"), ("big", "such as 3,224,224"), ("99999,99999", "may hold")):
         assert main(["layers", "tests.custom.zoo:Unused", "--shape", shape]) == 2
         assert message in capsys.readouterr().err
+
+
+class Patched(nn.Module):
+    """A vision transformer's tokens: some special ones, then the patches row by row."""
+
+    def __init__(self, special, convolves):
+        super().__init__()
+        self.special, self.hidden, self.head = special, nn.Linear(12, 64), nn.Linear(64, 2)
+        self.cut = nn.Conv2d(3, 12, 2, stride=2) if convolves else nn.Unfold(2, stride=2)
+
+    def forward(self, x):
+        tokens = nn.functional.pad(self.cut(x).flatten(2), (self.special, 0)).transpose(1, 2)
+        return self.head(self.hidden(tokens).mean(1))
+
+
+@pytest.mark.parametrize("convolves", [True, False])
+@pytest.mark.parametrize(("shape", "special"), [((12, 12), 1), ((8, 18), 0), ((17, 9), 1), ((12, 12), 5)])
+def test_tokens_are_laid_out_as_the_images_patches(shape, special, convolves):
+    model, images = Patched(special, convolves), np.zeros((2, 3, *shape), np.float32)
+    images[1, :, 4, 7] = 1
+    tap = choose_layers(MainNetwork(model, ArrayInput((3, *shape)), TWO), images, "hidden").candidates[0]
+    model.hidden.register_forward_hook(lambda _layer, _inputs, output: seen.append(tap.maps(output)))
+    seen = []
+    model(torch.tensor(images))
+    assert seen[0].shape[2:] == (shape[0] // 2, shape[1] // 2)
+    assert (seen[0][0] - seen[0][1]).abs().sum(0).gt(1e-4).nonzero().tolist() == [[2, 3]]

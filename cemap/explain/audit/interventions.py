@@ -47,7 +47,7 @@ class Interventions:
         tap = next((tap for tap in reversed(taps) if tap.grid == 1), taps[0])
         if tap == OUTPUT or tap.before or tap.width:
             return None
-        tap = replace(tap, side=None)
+        tap = replace(tap, patches=None)
         rows, worlds = rows[:MOST_EXAMPLES], worlds[:MOST_EXAMPLES]
         responses = network.run_all(batches(inputs, network.input, rows), [tap])[1].values[tap.name]
         centred = worlds - worlds.mean(axis=0)
