@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
 from torch import nn
 
 import cemap
@@ -31,46 +33,44 @@ def pairs(images, digits, count, seed):
     return inputs, labels, np.stack([first, second], axis=1)
 
 
-def train(inputs, wins, epochs):
-    torch.manual_seed(0)
-    model = nn.Sequential(
-        *(nn.Conv2d(1, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(2)),
-        *(nn.Conv2d(16, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(), nn.AdaptiveMaxPool2d((4, 8))),
-        *(nn.Flatten(), nn.Linear(32 * 4 * 8, 64), nn.ReLU(), nn.Linear(64, 2)),
+def network():
+    return nn.Sequential(
+        *(nn.Conv2d(1, 24, 4, stride=2, padding=1), nn.BatchNorm2d(24), nn.ReLU()),
+        *(nn.Conv2d(24, 48, 4, stride=2, padding=1), nn.BatchNorm2d(48), nn.ReLU()),
+        *(nn.Flatten(), nn.Linear(48 * 2 * 4, 64), nn.ReLU(), nn.Linear(64, 2)),
     )
-    targets = torch.tensor(wins).long()
-    batches = [rows for _ in range(epochs) for rows in torch.randperm(len(inputs)).split(64)]
+
+
+def train(inputs, wins):
+    torch.manual_seed(0)
+    model = network()
+    batches = list(zip(inputs.split(64), torch.tensor(wins).long().split(64), strict=True))
     optimiser = torch.optim.Adam(model.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=len(batches))
-    for rows in batches:
+    for x, y in batches:
         optimiser.zero_grad()
-        nn.functional.cross_entropy(model(inputs[rows]), targets[rows]).backward()
+        nn.functional.cross_entropy(model(x), y).backward()
         optimiser.step()
         schedule.step()
     return model
 
 
-def main():
-    from sklearn.datasets import load_digits
-    from sklearn.model_selection import train_test_split
-
+def main(trained=50_000, labelled=750, audited=1_000):
     data = load_digits()
     images, new_images, digits, new_digits = train_test_split(data.images / 16, data.target, random_state=0)
 
-    inputs, labels, _ = pairs(images, digits, 20_000, seed=0)
-    model = train(inputs, labels["Winner"], epochs=3)
+    inputs, labels, _ = pairs(images, digits, trained, seed=0)
+    model = train(inputs, labels["Winner"])
 
-    inputs, labels, _ = pairs(images, digits, 1_500, seed=1)
+    inputs, labels, _ = pairs(images, digits, labelled, seed=1)
     explainer = cemap.fit(model, inputs, labels, ontology=ONTOLOGY, outputs=OUTPUTS)
 
-    inputs, labels, shown = pairs(new_images, new_digits, 1_000, seed=2)  # handwriting that nothing has seen
-    for x, (first, second) in zip(inputs[:5], shown, strict=False):
+    inputs, labels, shown = pairs(new_images, new_digits, audited, seed=2)  # handwriting that nothing has seen
+    for x, (first, second) in zip(inputs[:4], shown, strict=False):
         print(f"{first} {second}: {explainer.explain(x).text}\n")
-    audit = explainer.audit(inputs, labels).to_dict()
-    print(f"On {audit['examples']:,} new pairs the network is right about {audit['main_accuracy']:.1%}.")
-    print(f"{audit['correct']:.1%} get a justification whose every observation is true. The controls:")
-    for control, correct in audit["controls"].items():
-        print(f"  {control:12} {correct:.1%}")
+    audit = explainer.audit(inputs, labels)
+    print(audit)
+    return audit
 
 
 if __name__ == "__main__":

@@ -27,6 +27,11 @@ class Explainer:
         self._bundle = bundle
         self._justifier = justifier_for(bundle)
 
+    def __repr__(self) -> str:
+        bundle, audit = self._bundle, self._bundle.audit
+        scored = f"; correct {audit['correct']:.3f} on {audit['examples']:,} held-out examples" if audit else ""
+        return f"<Explainer of {', '.join(bundle.network.outputs.concepts)} by {len(bundle.mappers)} concepts{scored}>"
+
     def explain(self, x: Any, **options: Any) -> Explanation:
         """`x` is one input: a path, a file's bytes, a Pillow image, an array, a tensor or a dictionary of arrays.
 

@@ -1,9 +1,10 @@
 """What cemap says about one output of a network."""
 
-import html
 import json
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from cemap.explain.notebook import as_html
 
 Verdict = Literal["justified", "unsupported", "contradicted"]
 Cause = Literal["exploration", "misreading", "bad_choice"]
@@ -116,6 +117,4 @@ class Explanation:
         return self.text
 
     def _repr_html_(self) -> str:
-        belief = f", belief {self.reason.belief:.2f}" if self.reason else ""
-        lines = [html.escape(part.text) for part in (self, self.contrast, self.change) if part]
-        return f"<p><b>{self.verdict}</b>{belief}: {'<br>'.join(lines)}</p>"
+        return as_html(self)

@@ -1,6 +1,8 @@
 """`cemap.fit` from end to end, on a network whose weights are set to see the concepts of examples/digits.ttl."""
 
 import random
+import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +86,42 @@ def test_two_runs_agree_and_leave_the_callers_random_state_alone():
     with torch.inference_mode():
         assert fitted(model) == first
     assert states() == before
+
+
+class TwoJudges(Judge):
+    """Takes keywords, one of which goes around its layers, and returns a dictionary of independent probabilities."""
+
+    def forward(self, first, second, weight):
+        a, c, b, d = (self.norm(self.eyes(torch.cat([first, second], dim=1))) * weight[:, None]).T
+        return {"scores": torch.stack([torch.minimum(a, b), torch.minimum(c, d)], dim=1).sigmoid()}
+
+
+def test_dictionaries_to_several_labels_and_no_code_from_the_bundle(tmp_path, monkeypatch):
+    inputs = {"first": X[:, [0, 2]], "second": X[:, [1, 3]], "weight": np.ones(len(X))}
+    outputs = {"EvenPair": FACTS[:, 0] & FACTS[:, 1], "HighPair": FACTS[:, 2] & FACTS[:, 3]}
+    labels = {name: LABELS[name] for name in CONCEPTS} | outputs
+
+    def rows(table, part):
+        return {name: values[part] for name, values in table.items()}
+
+    (tmp_path / "judges.py").write_text("from tests.custom.test_fit import TwoJudges\n")
+    explainer = cemap.fit(TwoJudges(), rows(inputs, slice(60)), rows(labels, slice(60)), ONTOLOGY, list(outputs))
+    explainer.save(tmp_path / "bundle")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    with pytest.raises(cemap.CemapError, match="never imports code"):
+        cemap.load("bundle")
+    assert "TwoJudges" not in Path("bundle/manifest.json").read_text()
+    explainer = cemap.load("bundle", model="judges:TwoJudges")
+
+    for name, truths in outputs.items():
+        explanations = explainer.explain_batch(rows(inputs, slice(60, 80)), output=name)
+        assert [each.output.holds for each in explanations] == truths[60:80].tolist()
+    audit = explainer.audit(rows(inputs, slice(60, None)), rows(labels, slice(60, None)))
+    assert (audit.main_accuracy, audit.correct) == (1, 1)
+
+
+def test_the_digits_example():
+    example = runpy.run_path(str(ONTOLOGY.with_suffix(".py")))
+    audit = example["main"](trained=12_000, labelled=150, audited=200)
+    assert audit.correct > max(0.7, audit.controls["output_only"] + 0.2)
