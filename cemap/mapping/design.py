@@ -10,8 +10,9 @@ from cemap.mapping.mapper import Design, Mapper
 from cemap.mapping.population import Population
 from cemap.mapping.protocol import Protocol
 from cemap.mapping.searches import search_cells
-from cemap.mapping.tasks import Entry, Splits, Taps, Tasks
+from cemap.mapping.tasks import Entry, Splits, Tasks
 from cemap.mapping.training import Curves, train_population
+from cemap.networks.taps import Tap
 from cemap.seeds import derive_seed
 
 METHODS = {
@@ -32,7 +33,7 @@ class Candidate:
 
 def design_mappers(
     problems: Sequence[Splits],
-    taps: Taps,
+    taps: tuple[Tap, ...],
     protocol: Protocol,
     seed: int,
     device: torch.device,

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import torch
 
-from cemap.mapping.choice import choose_taps
+from cemap.mapping.choice import MOST_UNITS, UNITS, Choice, choose
 from cemap.mapping.design import Candidate, design_mappers
 from cemap.mapping.few.candidates import few_label_candidates
 from cemap.mapping.few.constraint import Constraint
@@ -15,6 +15,7 @@ from cemap.mapping.few.scarcity import UNLABELLED
 from cemap.mapping.mapper import Control
 from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
+from cemap.mapping.training import Curves
 from cemap.networks.survey import Layers
 from cemap.networks.taps import OUTPUT, Tap
 
@@ -89,23 +90,25 @@ def _searched(
     optional: bool,
 ) -> list[Candidate]:
     populations: dict[tuple[int, ...], list[Splits]] = {}  # the members of one need equal numbers of examples
-    taps: dict[str, tuple[Tap, ...]] = {}
+    choices: dict[str, Choice] = {}
     for labelled in _fully_labelled(splits, view.taps):
-        if optional and min(len(labelled.train.activations), len(labelled.validation.activations)) < 2:
+        parts: list[Split] = list(vars(labelled).values())
+        sizes = tuple(len(part.activations) for part in parts)
+        if optional and min(sizes[:2]) < 2:
             continue
-        concepts = list(labelled.train.labels)
-        chosen = choose_taps(labelled.train, labelled.validation, view.taps) if view.choose else {}
-        taps |= {concept: chosen.get(concept, view.taps) for concept in concepts}
-        for own in dict.fromkeys(taps[concept] for concept in concepts):
-            alike = [concept for concept in concepts if taps[concept] == own]
-            parts = [
-                Split(part.activations, {name: part.labels[name] for name in alike}) for part in vars(labelled).values()
-            ]
-            populations.setdefault(tuple(len(part.activations) for part in parts), []).append(Splits(*parts))
+        problems = [labelled]
+        if view.choose:
+            choices |= (own := choose(labelled, view.taps))
+            width = min(MOST_UNITS, sum(values.shape[1] for values in labelled.train.activations.values.values()))
+            problems = [Splits(*(choice.narrowed(part, width) for part in parts)) for choice in own.values()]
+        populations.setdefault(sizes, []).extend(problems)
     candidates = []
     for number, problems in enumerate(populations.values(), 1):
-        step = on_step if number == len(populations) else lambda: None
+        taps, step = (UNITS,) if view.choose else view.taps, on_step if number == len(populations) else lambda: None
         candidates += design_mappers(problems, taps, protocol, seed, device, calibrated=True, on_step=step)
+    if view.choose:
+        candidates = [replace(c, mapper=choices[c.mapper.card.concept].widened(c.mapper)) for c in candidates]
+        candidates += [Candidate(choice.lasso, Curves(), None) for choice in choices.values()]
     for _ in range(0 if populations else protocol.steps):
         on_step()
     return candidates

@@ -1,5 +1,6 @@
 """The operations that mappers are made of, and the plain torch network that a list of them stands for."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -51,13 +52,19 @@ class Graph(nn.Module):
             self.layers.append(build_operation(layer.operation, widths[layer.source], layer.width))
             widths[layer.target] = layer.width
 
-    def narrowed(self, inputs: int) -> "Graph":
-        """Drops the weights of all but the first `inputs` inputs. Only dropout may precede the first dense layer."""
+    def widened(self, places: Tensor, inputs: int) -> "Graph":
+        """Reads its first inputs from these places in a wider input, and no others.
+
+        Only dropout may precede the first dense layer.
+        """
+        graph = copy.deepcopy(self)
         first = next(number for number, layer in enumerate(self.wiring) if "dense" in layer.operation)
-        self.wiring = (*(replace(layer, width=inputs) for layer in self.wiring[:first]), *self.wiring[first:])
-        dense = next(module for module in self.layers[first].children() if isinstance(module, nn.Linear))
-        dense.weight, dense.in_features = nn.Parameter(dense.weight[:, :inputs].clone()), inputs
-        return self
+        graph.wiring = (*(replace(layer, width=inputs) for layer in self.wiring[:first]), *self.wiring[first:])
+        dense = next(module for module in graph.layers[first].children() if isinstance(module, nn.Linear))
+        weight = dense.weight.new_zeros(len(dense.weight), inputs)
+        weight[:, places] = dense.weight.detach()[:, : len(places)]
+        dense.weight, dense.in_features = nn.Parameter(weight), inputs
+        return graph
 
     def forward(self, x: Tensor) -> Tensor:
         values = {0: x}

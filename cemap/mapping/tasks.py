@@ -14,8 +14,6 @@ from cemap.mapping.population import Population
 from cemap.mapping.training import Curves, predict
 from cemap.networks.taps import Activations, Tap
 
-Taps = tuple[Tap, ...] | Mapping[str, tuple[Tap, ...]]  # for all, or by concept; those of one problem must agree
-
 
 @dataclass(frozen=True)
 class Split:
@@ -45,7 +43,7 @@ def standardisation(train: Tensor) -> tuple[Tensor, Tensor]:
     return train.mean(dim=0), spread.clamp(min=0.1 * spread.mean().item() + 1e-6)
 
 
-def _scales(train: Split, taps: Sequence[Tap]) -> tuple[Tensor, Tensor]:
+def scales_of(train: Split, taps: Sequence[Tap]) -> tuple[Tensor, Tensor]:
     """Tap by tap, since layers may differ in scale by orders of magnitude."""
     means, spreads = zip(
         *(standardisation(torch.from_numpy(train.activations.values[tap.name])) for tap in taps), strict=True
@@ -53,15 +51,31 @@ def _scales(train: Split, taps: Sequence[Tap]) -> tuple[Tensor, Tensor]:
     return torch.cat(means), torch.cat(spreads)
 
 
+def inputs_of(split: Split, taps: Sequence[Tap], most: int | None = None) -> Tensor:
+    """A copy."""
+    return torch.from_numpy(split.activations.take(slice(most)).joined(taps))
+
+
+def held_out_scores(parts: Mapping[str, tuple[Tensor, Tensor]], calibration: Calibration) -> dict[str, float]:
+    """From each part's raw logits and labels. An empty part has no scores."""
+    scores = {}
+    for name, (raw, labels) in parts.items():
+        if len(labels):
+            logits, truth = calibration.logits(raw), labels.double()
+            scores[f"{name}_loss"] = losses(logits[None], truth[None]).nan_to_num(torch.inf).item()
+            scores[f"{name}_accuracy"] = ((logits > 0) == truth).double().mean().item()
+    return scores
+
+
 class Tasks:
     """Each concept of each problem, with its standardised examples."""
 
-    def __init__(self, problems: Sequence[Splits], taps: Taps, device: torch.device) -> None:
-        self.taps = [taps[next(iter(each.train.labels))] if isinstance(taps, Mapping) else taps for each in problems]
+    def __init__(self, problems: Sequence[Splits], taps: tuple[Tap, ...], device: torch.device) -> None:
+        self.taps = taps
         (self.network,) = {split.activations.network for problem in problems for split in vars(problem).values()}
         self.concepts = [concept for problem in problems for concept in problem.train.labels]
         self.problems = [number for number, problem in enumerate(problems) for _ in problem.train.labels]
-        self.scales = [_scales(problem.train, own) for problem, own in zip(problems, self.taps, strict=True)]
+        self.scales = [scales_of(problem.train, taps) for problem in problems]
         self.train = self._examples([problem.train for problem in problems], device)
         self.validation = self._examples([problem.validation for problem in problems], device)
         self.test = self._examples([problem.test for problem in problems], device)
@@ -74,23 +88,16 @@ class Tasks:
         labels = {name: examples.labels.cpu() for name, examples in held_out.items()}
         for member, entry in enumerate(entries):
             calibration = calibrate(logits["val"][member], labels["val"][member]) if calibrated else Calibration()
-            scores = {}
-            for name in held_out:
-                own, truth = calibration.logits(logits[name][member]), labels[name][member].double()
-                scores[f"{name}_loss"] = losses(own[None], truth[None]).nan_to_num(torch.inf).item()
-                scores[f"{name}_accuracy"] = ((own > 0) == truth).double().mean().item()
-            concept, problem = self.concepts[entry.task], self.problems[entry.task]
-            graph = population.export(member).narrowed(len(self.scales[problem][0]))
-            card = MapperCard(
-                concept, self.network, self.taps[problem], graph.wiring, calibration, entry.design, scores
+            scores = held_out_scores(
+                {name: (logits[name][member], labels[name][member]) for name in logits}, calibration
             )
-            yield Mapper(card, MapperModule(graph, *self.scales[problem]))
+            graph, concept = population.export(member), self.concepts[entry.task]
+            card = MapperCard(concept, self.network, self.taps, graph.wiring, calibration, entry.design, scores)
+            yield Mapper(card, MapperModule(graph, *self.scales[self.problems[entry.task]]))
 
     def _examples(self, splits: Sequence[Split], device: torch.device) -> Examples:
-        """A narrower input is filled up with zeros, so that mappers of different layers still train together."""
-        inputs = torch.zeros(len(splits), len(splits[0].activations), max(len(mean) for mean, _ in self.scales))
-        for own, split, taps, (mean, spread) in zip(inputs, splits, self.taps, self.scales, strict=True):
-            own[:, : len(mean)] = (torch.from_numpy(split.activations.joined(taps)) - mean) / spread
+        pairs = zip(splits, self.scales, strict=True)
+        inputs = torch.stack([inputs_of(split, self.taps).sub_(mean).div_(spread) for split, (mean, spread) in pairs])
         rows = torch.arange(inputs.shape[:2].numel()).view(inputs.shape[:2])[self.problems]
         labels = torch.from_numpy(np.stack([labels for split in splits for labels in split.labels.values()]))
         return Examples(inputs.flatten(0, 1).to(device), rows.to(device), labels.to(device, inputs.dtype))

@@ -35,9 +35,9 @@ class CnnTemplate:
         return tuple(Tap(f"dense{number}") for number in range(1, self.dense_layers + 1))
 
     def all_taps(self) -> tuple[Tap, ...]:
-        """The dense layers, each block's strongest responses, and the last block's on a 3 × 3 grid."""
+        """The dense layers, each block's strongest responses, and the last three blocks' on a 3 × 3 grid."""
         pooled = [Tap(f"block{number}", grid=1) for number in range(1, self.blocks + 1)]
-        return (*pooled, Tap(f"block{self.blocks}", grid=3), *self.dense_taps())
+        return (*pooled, *(Tap(tap.layer, grid=3) for tap in pooled[-3:]), *self.dense_taps())
 
 
 def build_cnn(template: CnnTemplate, image_size: int) -> nn.Sequential:
