@@ -23,6 +23,7 @@ from cemap.networks.taps import Activations, Tap
 MOST_EXAMPLES = 4000  # that the lasso is fitted to
 PENALTIES = (0.3, 0.1, 0.03, 0.01)  # over the root of the number of examples
 STEPS = 60  # for each penalty
+LEAST_GAIN = 0.5  # in validation log-likelihood, to be worth the next weaker penalty
 WEIGHT_KEPT = 0.95
 MOST_UNITS = 256
 BARRED = 1e6  # a penalty that no weight can pay
@@ -87,7 +88,8 @@ def _best_on_path(x: Tensor, labels: Tensor, held_out: Tensor, truths: Tensor) -
         [logistic_fit(own[:, None], truth, 1e-2)[1] for own, truth in zip(lines.logits(held_out), truths, strict=True)]
         for lines in path[1:]
     ]
-    best, rows = torch.tensor(losses).argmin(dim=0), torch.arange(len(labels))
+    handicaps = torch.arange(len(penalties))[:, None] * LEAST_GAIN / len(held_out)
+    best, rows = (torch.tensor(losses) + handicaps).argmin(dim=0), torch.arange(len(labels))
     weights, biases = (torch.stack([getattr(each, name) for each in path[1:]]) for name in ("weights", "biases"))
     return Lines(weights[best, rows], biases[best, rows]), penalties[best, None]
 

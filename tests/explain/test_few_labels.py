@@ -68,7 +68,7 @@ def bundle():
 
 def test_25_labels_explain_far_more_with_these_methods_than_without(bundle):
     plain = fit(20, 5, few_labels=False)
-    assert methods(plain.mappers) == {"manual"}
+    assert methods(plain.mappers) <= {"manual", "lasso"}
     assert methods(bundle.mappers) == {"semantic"}
     assert bundle.audit["correct"] > max(0.85, plain.audit["correct"] + 0.3)
 
@@ -93,7 +93,7 @@ def test_plentiful_labels_run_none_of_it(monkeypatch):
     monkeypatch.setattr(scarcity, "PLENTY", 200)
     monkeypatch.delattr("cemap.mapping.ensemble.few_label_candidates")
     monkeypatch.delattr(fitting, "constraint_for")
-    assert methods(fit(150, 50).mappers) == {"manual"}
+    assert methods(fit(150, 50).mappers) <= {"manual", "lasso"}
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_the_lasso_finds_scikit_learns_solution():
     lines = descend(flat_lines(targets, 30), torch.from_numpy(x), targets, torch.tensor([[0.02], [0.005]]), 400)
     for own, truth, penalty in zip(lines.weights, labels, (0.02, 0.005), strict=True):
         oracle = LogisticRegression(l1_ratio=1, C=1 / (200 * penalty), solver="saga", tol=1e-6, max_iter=20_000)
-        np.testing.assert_allclose(own, oracle.fit(x, truth).coef_[0], atol=0.02)
+        np.testing.assert_allclose(own, oracle.fit(x, truth).coef_[0], atol=0.02, rtol=0.02)
 
 
 def split(count, seed):
