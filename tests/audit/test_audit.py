@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import cemap
@@ -121,3 +122,13 @@ def test_the_command_audits_a_folder_of_labelled_files(honest, tmp_path, capsys)
     assert json.loads(printed.out)["examples"] > 60
     assert "saved with it" in printed.err
     assert main([*command, "--labels", str(tmp_path / "labels.csv")]) == 2
+
+
+def test_a_column_for_one_of_two_classes_scores_both_answers():
+    """Where one of the two lights is blue, this network wrongly says Go, and it has no column for that answer."""
+    model = lights.network(weights=(1, 1, 1)).append(torch.nn.Linear(1, 2, bias=False))
+    model[-1].weight.data = torch.tensor([[-1.0], [1.0]])
+    labels = {name: LABELS[name] for name in lights.CONCEPTS} | {"not Go": ~LABELS["Go"]}
+    explainer = cemap.fit(model, IMAGES, labels, lights.ONTOLOGY, ["not Go", "Go"], few_labels=False)
+    says_go = sum(LABELS[name].astype(int) for name in lights.CONCEPTS) >= 2
+    assert explainer.audit(IMAGES, labels).main_accuracy == pytest.approx(np.mean(says_go == LABELS["Go"]))

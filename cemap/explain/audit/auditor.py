@@ -14,7 +14,15 @@ from cemap.explain.audit.edits import Edit, check_edits
 from cemap.explain.audit.interventions import Interventions
 from cemap.explain.audit.result import Audit
 from cemap.explain.audit.statistics import Share, share
-from cemap.explain.audit.truth import Case, all_true, by_belief, commonest_reasons, mistakes, worst_cases
+from cemap.explain.audit.truth import (
+    Case,
+    all_true,
+    by_belief,
+    commonest_reasons,
+    mistakes,
+    with_implied_classes,
+    worst_cases,
+)
 from cemap.explain.audit.use import concept_use, is_shortcut
 from cemap.explain.bundle import Bundle
 from cemap.explain.explanation import Verdict
@@ -39,6 +47,8 @@ def audit(
     if not len(rows := np.flatnonzero(~np.isnan(table).all(axis=1))):
         raise CemapError(f"No input has a label for any concept that the bundle cites, such as {concepts[0]}.")
     table = table[rows]
+    if network.outputs.kind == "multiclass":
+        labels = with_implied_classes(labels, network.outputs.concepts)
 
     readers = {"mappers": bundle.mappers, **bundle.controls}
     untrained = {"untrained": readers.pop("untrained")} if "untrained" in readers else {}

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from cemap.explain.audit.statistics import auroc, share
 from cemap.explain.explanation import Claim, Explanation
 
@@ -14,6 +16,17 @@ Truth = Mapping[str, Any]  # concept -> whether it holds; absent or None where u
 COMMONEST, WORST = 5, 8
 BELIEF_BANDS = ((0.5, 0.7), (0.7, 0.9), (0.9, 1.0))
 LOW_BELIEF = 0.9
+
+
+def with_implied_classes(labels: Mapping[str, np.ndarray], classes: Sequence[str]) -> dict[str, np.ndarray]:
+    """Exactly one of the classes holds, so a column for one of two also labels the other."""
+    if not (given := [labels[name] for name in classes if name in labels]):
+        return dict(labels)
+    table = np.column_stack(given)
+    only_one_left = (table == 0).sum(axis=1) == len(classes) - 1
+    implied = np.select([(table == 1).any(axis=1), only_one_left], [0.0, 1.0], np.nan)
+    own = {name: labels.get(name, implied) for name in classes}
+    return {**labels, **{name: np.where(np.isnan(values), implied, values) for name, values in own.items()}}
 
 
 def all_true(claims: Iterable[Claim], truth: Truth) -> bool:
