@@ -1,15 +1,18 @@
 """`correct` against the number of labels, on pairs of MNIST digits, with and without the few-label mappers.
 
-The pairs, labels and ontology are those of examples/digits.py. The CNN has one more convolution, for the larger images.
+The pairs, labels, ontology and call are those of examples/digits.py, whose own setting is 750 labels, "labelled only".
+The CNN is larger and trains for longer, as these images need. No digit image is in two of the parts.
 """
 
 import argparse
 import json
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
@@ -69,12 +72,11 @@ def measure(model, digits, held_out, count, setting, seed):
     explainer = cemap.fit(model, inputs[rows], labels, ONTOLOGY, OUTPUTS, seed=seed, few_labels=few_labels)
     seconds = time.process_time() - start
     audit = explainer.audit(*held_out).to_dict()
-    reasons = [each.to_dict() for each in explainer.explain_batch(held_out[0])]
-    beliefs = [each["justifications"][0]["belief"] for each in reasons if each["verdict"] == "justified"]
+    sure = audit["beliefs"][-1]["true"]
     return {
-        **{name: audit[name] for name in ("main_accuracy", "correct", "justified")},
+        **{name: audit[name] for name in ("main_accuracy", "justified", "correct")},
         **audit["controls"],
-        "expected": sum(beliefs) / len(reasons),  # what `correct` would be if the beliefs were right
+        "true_if_sure": sure["share"],  # of the justifications with a belief of 0.9 or more
         "cpu_seconds": seconds,
     }
 
@@ -82,7 +84,7 @@ def measure(model, digits, held_out, count, setting, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("digits", type=Path, help="a CSV file of 5,000 MNIST digits: 784 pixels, then the digit")
-    parser.add_argument("--labels", type=int, nargs="+", default=[25, 100, 750, PAIRS])
+    parser.add_argument("--labels", type=int, nargs="+", default=[25, 100, 750])
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--part", choices=("development", "test"), default="test", help="whose digits are audited")
@@ -98,12 +100,13 @@ def main():
         if arguments.weights:
             save_file(model.state_dict(), arguments.weights)
     held_out = pairs(*digits[arguments.part], AUDITED, seed=2)[:2]
-    for count in arguments.labels:
-        for setting in arguments.settings if count < PAIRS else ["on"]:
-            runs = [measure(model, digits["train"], held_out, count, setting, seed) for seed in range(arguments.seeds)]
-            means = {name: round(float(np.mean([run[name] for run in runs])), 3) for name in runs[0]}
-            each = [round(run["correct"], 3) for run in runs]
-            print(json.dumps({"labels": count, "setting": setting, **means, "correct_by_seed": each}), flush=True)
+    runs = []
+    for seed, count, setting in product(range(arguments.seeds), arguments.labels, arguments.settings):
+        figures = measure(model, digits["train"], held_out, count, setting, seed)
+        runs.append({"seed": seed, "labels": count, "setting": setting, **figures})
+        print(json.dumps(runs[-1]), file=sys.stderr, flush=True)
+    groups = pd.DataFrame(runs).drop(columns="seed").groupby(["labels", "setting"], sort=False)
+    print(groups.mean().assign(worst=groups["correct"].min(), best=groups["correct"].max()).round(3).to_string())
 
 
 if __name__ == "__main__":

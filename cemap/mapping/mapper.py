@@ -22,7 +22,7 @@ Control = Literal["literal", "output_only", "untrained"]
 class Design:
     """Where a mapper's architecture came from."""
 
-    method: str  # "darts", "xnas", "random" or "manual"
+    method: str  # "darts", "xnas", "random", "manual", "prototype" or "semantic"
     architecture: str  # "2 cells", or a baseline's name
     trial: int
     order: int | None = None  # DARTS's

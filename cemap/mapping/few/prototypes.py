@@ -28,7 +28,7 @@ class Prototypes:
         """`labels` is (rows, concepts), with NaN where unlabelled."""
         points = points.double()
         members = torch.stack([labels.T == 0, labels.T == 1], dim=1).double()
-        products = (members.sum(dim=1)[:, None] * points.T) @ points
+        products = torch.stack([(known * points.T) @ points for known in members.sum(dim=1)])
         return cls(members.sum(dim=2), members @ points, products)
 
     def __add__(self, other: "Prototypes") -> "Prototypes":
@@ -43,9 +43,7 @@ class Prototypes:
         means = self.means
         scatter = self.products - means.mT @ self.sums + SHRINKAGE * torch.eye(means.shape[2])
         covariance = scatter / self.counts.sum(dim=1).clamp(min=1)[:, None, None]
-        weights = torch.cholesky_solve((means[:, 1] - means[:, 0])[..., None], torch.linalg.cholesky(covariance))[
-            ..., 0
-        ]
+        weights = torch.linalg.solve(covariance, (means[:, 1] - means[:, 0])[..., None])[..., 0]
         return weights.float(), -(weights * means.mean(dim=1)).sum(dim=1).float()
 
 
