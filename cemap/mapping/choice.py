@@ -24,7 +24,7 @@ MOST_EXAMPLES = 4000  # that the lasso is fitted to
 PENALTIES = (0.3, 0.1, 0.03, 0.01)  # over the root of the number of examples
 STEPS = 60  # for each penalty
 LEAST_GAIN = 0.5  # in validation log-likelihood, to be worth the next weaker penalty
-WEIGHT_KEPT = 0.95
+WEIGHT_KEPT = 0.98  # of the squared weights
 MOST_UNITS = 256
 BARRED = 1e6  # a penalty that no weight can pay
 UNITS = Tap("<units>")  # stands for the chosen ones while mappers are trained
@@ -63,7 +63,7 @@ def choose(splits: Splits, taps: Sequence[Tap]) -> dict[str, Choice]:
     lines, penalties = _best_on_path(x, labels, held_out, truths)
     widths = torch.tensor([splits.train.activations.values[tap.name].shape[1] for tap in taps])
     layers = torch.arange(len(taps)).repeat_interleave(widths)
-    kept = _heaviest(torch.zeros(len(labels), len(taps)).index_add_(1, layers, _importance(lines, x, labels)))
+    kept = _heaviest(torch.zeros(len(labels), len(taps)).index_add_(1, layers, _importance(lines, x, labels) ** 2))
     read = kept[:, layers]
     lines = descend(Lines(lines.weights * read, lines.biases), x, labels, penalties.where(read, BARRED), STEPS // 2)
     importance, choices = _importance(lines, x, labels), {}
@@ -96,7 +96,7 @@ def _best_on_path(x: Tensor, labels: Tensor, held_out: Tensor, truths: Tensor) -
 
 def _importance(lines: Lines, x: Tensor, labels: Tensor) -> Tensor:
     """The size of each weight. Those of zero are ranked by how near they are to entering."""
-    return lines.weights.abs() + 1e-4 * ((lines.logits(x).sigmoid() - labels) @ x / len(x)).abs() + 1e-20
+    return lines.weights.abs() + 1e-4 * ((lines.logits(x).sigmoid() - labels) @ x / len(x)).abs() + 1e-12
 
 
 def _heaviest(weights: Tensor) -> Tensor:
