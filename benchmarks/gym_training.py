@@ -1,7 +1,9 @@
-"""Trains small agents with Stable-Baselines3: two for gym_agents.py, or the one that `cemap init gym` writes.
+"""Trains small agents with Stable-Baselines3, to try with gym_agents.py or to ship with `cemap init gym`.
 
-python benchmarks/gym_training.py FOLDER
-python benchmarks/gym_training.py cemap/templates --example
+    python benchmarks/gym_training.py FOLDER acrobot-dqn acrobot-ppo lander-ppo
+    python benchmarks/gym_training.py cemap/templates example
+
+The lander needs `pip install 'gymnasium[box2d]'`.
 """
 
 import argparse
@@ -16,25 +18,27 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 
-def acrobots(folder: Path) -> None:
-    env = VecNormalize(make_vec_env("Acrobot-v1", 16, seed=0))
-    ppo = PPO("MlpPolicy", env, n_steps=256, batch_size=256, n_epochs=4, gae_lambda=0.94, learning_rate=1e-3, seed=0)
-    ppo.learn(120_000).save(folder / "ppo_Acrobot-v1.zip")
-    env.save(folder / "ppo_Acrobot-v1.pkl")
-    dqn = DQN(
-        "MlpPolicy",
-        "Acrobot-v1",
-        learning_rate=6.3e-4,
-        batch_size=128,
-        buffer_size=50_000,
-        learning_starts=0,
-        target_update_interval=250,
-        exploration_fraction=0.12,
-        exploration_final_eps=0.1,
-        policy_kwargs={"net_arch": [256, 256]},
-        seed=0,
-    )
+def acrobot_dqn(folder: Path) -> None:
+    settings = {"learning_rate": 1e-3, "batch_size": 128, "target_update_interval": 250, "exploration_fraction": 0.2}
+    env = make_vec_env("Acrobot-v1", 4, seed=0)
+    dqn = DQN("MlpPolicy", env, train_freq=1, policy_kwargs={"net_arch": [128, 128]}, seed=0, **settings)
     dqn.learn(50_000).save(folder / "dqn_Acrobot-v1.zip")
+
+
+def acrobot_ppo(folder: Path) -> None:
+    _normalised_ppo(folder, "Acrobot-v1", 80_000, gae_lambda=0.94)
+
+
+def lander_ppo(folder: Path) -> None:
+    network = {"net_arch": [96, 64, 32], "activation_fn": torch.nn.ReLU}
+    _normalised_ppo(folder, "LunarLander-v3", 300_000, gamma=0.999, gae_lambda=0.98, policy_kwargs=network)
+
+
+def _normalised_ppo(folder: Path, name: str, steps: int, **settings) -> None:
+    env = VecNormalize(make_vec_env(name, 16, seed=0))
+    ppo = PPO("MlpPolicy", env, n_steps=256, batch_size=256, n_epochs=6, learning_rate=1e-3, seed=0, **settings)
+    ppo.learn(steps).save(folder / f"ppo_{name}.zip")
+    env.save(folder / f"ppo_{name}.pkl")
 
 
 def example(folder: Path) -> None:
@@ -47,11 +51,14 @@ def example(folder: Path) -> None:
         archive.writestr(zipfile.ZipInfo("policy.pth"), weights.getvalue())
 
 
+AGENTS = {"acrobot-dqn": acrobot_dqn, "acrobot-ppo": acrobot_ppo, "lander-ppo": lander_ppo, "example": example}
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--example", action="store_true")
+    parser.add_argument("agents", nargs="+", choices=AGENTS)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    (example if arguments.example else acrobots)(arguments.folder)
+    for agent in arguments.agents:
+        AGENTS[agent](arguments.folder)

@@ -88,10 +88,7 @@ def play(
         stages.append(PartedStage(each.stage, parts, {"environment": environment.name, "examples": each.states}))
     with progress.step("Play episodes", sum(each.states for each in pending), "states") as advance:
         share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=False)
-        try:
-            write_parts(stages, partial(EpisodeWriter, network, environment), share, advance)
-        except CemapError as error:  # Ray wraps it, and adds the worker's traceback to its text
-            raise CemapError(str(getattr(error, "cause", error))) from None
+        write_parts(stages, partial(EpisodeWriter, network, environment), share, advance)
 
 
 def read_played(stage: Stage, environment: Environment) -> Played:

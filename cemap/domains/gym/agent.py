@@ -104,12 +104,7 @@ def warn_of_doubts(agent: LoadedAgent, trial: Trial, environment: Environment) -
 
 
 def _own_module(factory: str, weights: Path | None, folder: Path) -> nn.Module:
-    try:
-        module = build_model(factory, folder)
-    except CemapError:
-        raise
-    except Exception as error:
-        raise CemapError(f"agent.factory: {factory} failed: {error!r}") from None
+    module = build_model(factory, folder)
     try:
         if weights:
             module.load_state_dict(read_weights(weights))

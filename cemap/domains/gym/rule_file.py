@@ -1,7 +1,7 @@
 """Mined rules as an OWL file in Manchester syntax, which is the user's from the moment that they edit it.
 
 A condition's label is also its definition, so that an explanation can never quote another threshold than the one
-that was used.
+that was used. No axiom relates two conditions, so the rules name one action whatever the mappers answer.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from cemap.domains.gym.conditions import Condition, Membership, Threshold
+from cemap.domains.gym.conditions import Condition, Membership
 from cemap.domains.gym.mining.forks import Rule
 from cemap.domains.gym.names import class_name
 
@@ -52,8 +52,7 @@ def rule_file(
             _frame(fresh(f"Rule{number}"), f"is covered by rule {number}", remark, body or "owl:Thing", heads)
         )
     frames.append("# Conditions")
-    for condition in mined:
-        frames.append(_frame(names[condition], f"has {condition.say()}", above=_implied(condition, mined, names)))
+    frames += [_frame(names[condition], f"has {condition.say()}") for condition in mined]
     if concepts:
         frames.append("# Your concepts, which the study file defines")
         frames += [_frame(class_name(words), words) for words in concepts]
@@ -81,14 +80,6 @@ def _suggested_name(condition: Condition) -> str:
     if isinstance(condition, Membership):
         return f"Listed{class_name(condition.variable)}"
     return f"High{class_name(condition.terms[0][0])}{'Mix' if len(condition.terms) > 1 else ''}"
-
-
-def _implied(condition: Condition, mined: Sequence[Condition], names: Mapping[Condition, str]) -> list[str]:
-    """The next lower threshold on the same quantity, so that an explanation need not cite both."""
-    if not isinstance(condition, Threshold):
-        return []
-    lower = [c for c in mined if isinstance(c, Threshold) and c.terms == condition.terms and c.bound < condition.bound]
-    return [names[max(lower, key=lambda each: each.bound)]] if lower else []
 
 
 def _frame(name: str, label: str, remark: str = "", definition: str = "", above: Sequence[str] = ()) -> str:

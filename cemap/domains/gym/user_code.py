@@ -1,21 +1,19 @@
 """The modules that a study file names."""
 
 import hashlib
-import sys
 from pathlib import Path
 from types import ModuleType
 
 from cemap.errors import CemapError
-from cemap.explain.factories import imported
+from cemap.explain.factories import module_of
 
 
 def user_module(name: str, folder: Path, setting: str) -> ModuleType:
     """`name` is a module's, or a .py file's."""
     try:
-        return sys.modules[imported(f"{name}:__name__", folder)]
-    except Exception as error:
-        cause = str(error).replace(":__name__", "") if isinstance(error, CemapError) else f"{name} failed: {error!r}"
-        raise CemapError(f"{setting}: {cause}") from None
+        return module_of(f"{name}:*", folder)
+    except CemapError as error:
+        raise CemapError(f"{setting}: {str(error).replace(':*', '')}") from None
 
 
 def source_key(name: str, folder: Path, setting: str) -> str:

@@ -195,8 +195,8 @@ class Domain:
         file = self.study.data.ontology or RULES
         if scores.clashes:
             warnings.warn(
-                f"{file} rules out {scores.clashes:.1%} of held-out states: two rules name different actions there, or "
-                "an edited threshold has passed one that it is a subclass of.",
+                f"{file} rules out {scores.clashes:.1%} of held-out states: its axioms contradict each other "
+                "there, as when two rules name different actions.",
                 stacklevel=2,
             )
         told = {
