@@ -76,7 +76,7 @@ def measure(model, digits, held_out, count, setting, seed):
     return {
         **{name: audit[name] for name in ("main_accuracy", "justified", "correct")},
         **audit["controls"],
-        "true_if_sure": sure["share"],  # of the justifications with a belief of 0.9 or more
+        "true_if_sure": sure["share"] if sure["of"] else np.nan,  # of the justifications with a belief of 0.9 or more
         "cpu_seconds": seconds,
     }
 
