@@ -98,11 +98,12 @@ def _last_calls(root: nn.Module, spec: Input, batch: Batch) -> dict[str, _Call]:
 
 
 def _axes(module: nn.Module, shape: Sequence[int], earlier: Sequence[LayerShape]) -> Axes:
-    if len(shape) == 1 or isinstance(module, nn.modules.conv._ConvNd | nn.modules.batchnorm._NormBase):
+    is_pool = type(module).__module__ == nn.modules.pooling.__name__
+    if len(shape) == 1 or is_pool or isinstance(module, nn.modules.conv._ConvNd | nn.modules.batchnorm._NormBase):
         return "channels_first"
     if isinstance(module, nn.Linear | nn.Embedding | nn.RNNBase | nn.MultiheadAttention):
         return "channels_last"
-    for layer in reversed(earlier):  # an activation, a pool or a container keeps the channels that it was given
+    for layer in reversed(earlier):  # an activation or a container keeps the channels that it was given
         if len(layer.shape) == len(shape) and layer.shape[0] == shape[0 if layer.axes == "channels_first" else -1]:
             return "channels_first" if layer.axes == "channels_first" else "channels_last"
     return "channels_last" if len(shape) == 2 or shape[0] == shape[1] != shape[-1] else "channels_first"

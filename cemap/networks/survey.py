@@ -56,6 +56,8 @@ def template_layers(template: CnnTemplate) -> Layers:
 def main_stages(root: nn.Module, found: Sequence[LayerShape], units: int) -> list[LayerShape]:
     """The hidden blocks, and what the output layer is given where that comes from none of them."""
     hidden, final = [layer for layer in found if layer.calls == 1] or list(found), []
+    if hidden and hidden[-1].kind == "Linear" and hidden[-1].shape[0] == units:  # which may score every token
+        final.append(hidden.pop())
     while hidden and math.prod(hidden[-1].shape) == units:
         final.append(hidden.pop())
     stages = _blocks(root, hidden)

@@ -214,3 +214,21 @@ def test_tokens_are_laid_out_as_the_images_patches(shape, special, convolves):
     model(torch.tensor(images))
     assert seen[0].shape[2:] == (shape[0] // 2, shape[1] // 2)
     assert (seen[0][0] - seen[0][1]).abs().sum(0).gt(1e-4).nonzero().tolist() == [[2, 3]]
+
+
+class Pooling(nn.Module):
+    """Pools its tokens as Swin does, or scores each of them as GPT-2 does."""
+
+    def __init__(self, pools):
+        super().__init__()
+        self.hidden, self.head = nn.Linear(6, 8), nn.Linear(8, 2)
+        self.pool = nn.AdaptiveAvgPool1d(1) if pools else None
+
+    def forward(self, x):
+        tokens = self.hidden(x)
+        return self.head(self.pool(tokens.transpose(1, 2)).flatten(1)) if self.pool else self.head(tokens)[:, -1]
+
+
+def test_neither_a_pool_nor_the_output_layer_is_taken_for_hidden_tokens():
+    assert choose_layers(network_of(Pooling(True)), X).candidates[-1] == Tap("pool")
+    assert {tap.layer for tap in choose_layers(network_of(Pooling(False)), X).all} == {"hidden"}

@@ -67,6 +67,8 @@ def _settings(source: Any) -> Mapping[str, Any]:
         return kept | {"interpolation": _interpolation(source.interpolation)}
     if isinstance(getattr(source, "transforms", None), list):
         return _from_steps(source.transforms)
+    if type(source).__module__.startswith("torchvision.transforms"):
+        return _from_steps([source])
     raise CemapError(f"A {type(source).__name__} cannot be saved as preprocessing, since it is code. {_INSTEAD}")
 
 
