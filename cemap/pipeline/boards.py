@@ -16,9 +16,9 @@ from cemap.domains.tictactoe import scenes
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, labels
 from cemap.domains.tictactoe.game import Board, boards, positions
 from cemap.errors import require_within
-from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.actors import PartedStage
 from cemap.pipeline.domains import Workplace
-from cemap.pipeline.render import require_blender_on
+from cemap.pipeline.render import is_whole, render_parts
 from cemap.pipeline.stages import Stage, key_of
 from cemap.pipeline.subjects import HELD_OUT
 from cemap.seeds import derive_seed
@@ -53,10 +53,10 @@ class BoardWriter:
     def __init__(self, samples: int, seed: int) -> None:
         self.renderer, self.seed = Renderer(scenes.IMAGE_SIZE, samples), seed
 
-    def __call__(self, part: tuple[Path, str, Sequence[Board]]) -> int:
-        path, split, own = part
-        pq.write_table(labelled(own, split).append_column("input", pa.array(map(self._png, own))), path)
-        return len(own)
+    def __call__(self, part: tuple[Path, pa.Table]) -> int:
+        path, table = part
+        pq.write_table(table.append_column("input", pa.array(map(self._png, table["board"].to_pylist()))), path)
+        return len(table)
 
     def _png(self, board: Board) -> bytes:
         file = io.BytesIO()
@@ -73,27 +73,26 @@ def labelled(own: Sequence[Board], split: str) -> pa.Table:
 
 
 def render_boards(splits: Mapping[str, Sequence[Board]], samples: int, seed: int, place: Workplace) -> dict[str, Stage]:
+    """Renders the parts that the data sets still lack."""
     stages, pending = {}, []
     for part, own in splits.items():
         split, images = HELD_OUT[part], key_of(scenes.VERSION, samples, seed, own)
         stage = stages[part] = Stage.within(place.run, "dataset", f"boards-{split}", images)
         if not stage.done:
-            stage.start()
-            table, starts = labelled(own, split), range(0, len(own), ROWS_PER_PART)
-            record = {
-                "domain": "tictactoe",
-                "examples": len(own),
-                "concepts": [*MARKS, *ACTIONS],
-                "images": images,
-                "labels": {name: key_of(table[name].to_pylist()) for name in (*MARKS, *ACTIONS)},
-            }
-            parts = [(stage.part(n), split, own[start : start + ROWS_PER_PART]) for n, start in enumerate(starts)]
-            pending.append(PartedStage(stage, parts, record))
-    if not pending:
-        place.progress.skipped("Render")
-        return stages
-    require_blender_on(place.cluster)
-    with place.progress.step("Render", sum(each.record["examples"] for each in pending), "images") as advance:
-        share = place.cluster.share(sum(len(each.parts) for each in pending), accelerated=False)
-        write_parts(pending, partial(BoardWriter, samples, seed), share, advance)
+            pending.append(_parted(stage, labelled(own, split), images))
+    render_parts(pending, partial(BoardWriter, samples, seed), place.cluster, place.progress)
     return stages
+
+
+def _parted(stage: Stage, table: pa.Table, images: str) -> PartedStage:
+    record = {
+        "domain": "tictactoe",
+        "examples": len(table),
+        "concepts": [*MARKS, *ACTIONS],
+        "images": images,
+        "labels": {name: key_of(table[name].to_pylist()) for name in (*MARKS, *ACTIONS)},
+    }
+    stage.folder.mkdir(parents=True, exist_ok=True)
+    rows = np.split(np.arange(len(table)), range(ROWS_PER_PART, len(table), ROWS_PER_PART))
+    parts = [(stage.part(n), table.take(own)) for n, own in enumerate(rows) if not is_whole(stage.part(n))]
+    return PartedStage(stage, parts, record)

@@ -1,7 +1,7 @@
 """The render stage: drawn scenes become a Parquet data set of labelled images."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from cemap.domains.buildings.blender import Renderer, require_blender
 from cemap.domains.buildings.sampling import COLUMNS
 from cemap.domains.buildings.scenes import SCENES_VERSION, Scene, describe
 from cemap.errors import CemapError
-from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.actors import PartedStage, Writer, write_parts
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.stages import Stage, key_of
@@ -62,16 +62,23 @@ class SceneWriter:
 def render(datasets: Sequence[Dataset], camera: Camera, cluster: Cluster, progress: Progress) -> None:
     """Renders the parts that the data sets still lack."""
     stages = [_parted(dataset, camera) for dataset in datasets if not dataset.stage.done]
+    render_parts(stages, partial(SceneWriter, camera), cluster, progress)
+
+
+def render_parts(
+    stages: Sequence[PartedStage], writer: Callable[[], Writer], cluster: Cluster, progress: Progress
+) -> None:
+    """A part is its path and its rows."""
     for parted in stages:
         if not parted.parts:
             parted.stage.finish(parted.record)
     if not (pending := [parted for parted in stages if parted.parts]):
         progress.skipped("Render")
         return
-    require_blender_on(cluster)
+    _require_blender_on(cluster)
     pieces = [piece for parted in pending for _, piece in parted.parts]
     with progress.step("Render", sum(map(len, pieces)), "images") as advance:
-        write_parts(pending, partial(SceneWriter, camera), cluster.share(len(pieces), accelerated=False), advance)
+        write_parts(pending, writer, cluster.share(len(pieces), accelerated=False), advance)
 
 
 def _scene(row: dict[str, Any]) -> Scene:
@@ -106,12 +113,12 @@ def _parted(dataset: Dataset, camera: Camera) -> PartedStage:
                 piece.append_column("scene", images["scene"]).append_column("input", images["input"]),
                 stage.part(number),
             )
-        elif not _is_whole(stage.part(number)):
+        elif not is_whole(stage.part(number)):
             parts.append((stage.part(number), piece))
     return PartedStage(stage, parts, record)
 
 
-def _is_whole(part: Path) -> bool:
+def is_whole(part: Path) -> bool:
     """Parquet's footer is written last."""
     try:
         pq.read_metadata(part)
@@ -120,7 +127,7 @@ def _is_whole(part: Path) -> bool:
     return True
 
 
-def require_blender_on(cluster: Cluster) -> None:
+def _require_blender_on(cluster: Cluster) -> None:
     if not cluster.is_shared:
         require_blender()
         return

@@ -1,0 +1,189 @@
+"""The study's own stages and the game, without Ray, and on blocks of colour in place of most renders."""
+
+import io
+import sys
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import MagicMock
+
+import numpy as np
+import pytest
+import torch
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+import cemap
+from cemap.cli import main
+from cemap.domains.tictactoe import game
+from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, ONTOLOGY, labels
+from cemap.errors import CemapError
+from cemap.explain.bundle import write_bundle
+from cemap.explain.fitting import fit_bundle
+from cemap.mapping.protocol import Protocol
+from cemap.networks.survey import Layers
+from cemap.pipeline import boards, render
+from cemap.pipeline.domains import Workplace, tictactoe
+from cemap.pipeline.results import method_name
+from cemap.pipeline.study import read_study
+from cemap.pipeline.tables import float_labels, read_columns
+from tests.tictactoe_rules import called_for
+
+ROOT = Path(__file__).parents[2]
+HEAD = '[data]\ndomain = "tictactoe"\n'
+
+
+def blocks(board):
+    colours = np.array([{"X": (255, 0, 0), "O": (0, 0, 255), ".": (0, 255, 0)}[mark] for mark in board], np.uint8)
+    Image.fromarray(colours.reshape(3, 3, 3)).resize((50, 50), Image.NEAREST).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def domain(folder, text):
+    (folder / "study.toml").write_text(text, encoding="utf-8")
+    return tictactoe.Domain(folder / "study.toml", read_study(folder / "study.toml"))
+
+
+@pytest.fixture(scope="module")
+def subject(tmp_path_factory):
+    def write_parts(stages, writer, share, advance):
+        for each in stages:
+            list(map(writer(), each.parts))
+            each.stage.finish(each.record)
+
+    def run_trials(jobs, cluster, progress, title, unit, on_done):
+        for job in jobs:
+            job.stage.start()
+            job.run(torch.device("cpu"), lambda: None)
+            on_done(job)
+
+    folder = tmp_path_factory.mktemp("tictactoe")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(render, "write_parts", write_parts)
+        patch.setattr(render, "_require_blender_on", MagicMock())
+        patch.setattr(boards, "Renderer", MagicMock())
+        patch.setattr(boards.BoardWriter, "_png", staticmethod(blocks))
+        patch.setattr(tictactoe, "run_trials", run_trials)
+        own = domain(folder, HEAD + "[training]\ngames = 40\n")
+        return own.prepare(Workplace(folder, MagicMock(), MagicMock(), MagicMock()))[0]
+
+
+@pytest.fixture(scope="module")
+def bundle(subject, tmp_path_factory):
+    table = read_columns([subject.splits["test"]], ["input", *MARKS, *ACTIONS], limit=312)
+    parts = {"train": np.arange(240), "validation": np.arange(240, 300), "test": np.arange(300, 312)}
+    truth = {name: float_labels(table[name]) for name in (*MARKS, *ACTIONS)}
+    protocol = Protocol(trials=1, searches=(), baselines={"a": ()}, epochs=10, learning_rate=0.02)
+    layers = Layers(subject.layers.candidates[:1], subject.layers.head[1:])
+    fitted = fit_bundle(
+        subject.network.load(), layers, subject.ontology, table["input"].to_pylist(), truth, MARKS, parts, protocol, 0
+    )
+    folder = tmp_path_factory.mktemp("bundle")
+    write_bundle(replace(fitted, origin=subject.origin, attachments=subject.attachments), folder)
+    return folder
+
+
+def test_a_render_shows_each_mark_in_its_cell():
+    pytest.importorskip("cemap.domains.buildings.blender").require_blender()
+    board = "XO..X.O.."
+    picture = np.asarray(Image.open(io.BytesIO(boards.BoardWriter(4, 0)._png(board))), int)
+    red, green, blue = picture[1:49, 1:49].reshape(3, 16, 3, 16, 3).transpose(4, 0, 2, 1, 3).reshape(3, 9, -1)
+    found = np.where((red > 3 * green).any(axis=1), "X", np.where((blue > 2 * red).any(axis=1), "O", "."))
+    assert (picture.shape, "".join(found)) == ((50, 50, 3), board)
+
+
+def test_every_board_is_in_one_split_and_every_test_board_has_a_move(subject):
+    held = {part: read_columns([stage], ["board"])["board"].to_pylist() for part, stage in subject.splits.items()}
+    assert sorted(board for own in held.values() for board in own) == sorted(game.boards())
+    assert len(set(held["test"]) & set(game.positions())) == 1000
+
+
+def test_the_reported_figures_are_those_of_the_saved_network(subject):
+    pictures = np.stack([np.asarray(Image.open(io.BytesIO(blocks(board)))) for board in game.positions()])
+    scores = dict(zip(game.positions(), subject.network.load().run(pictures)[0], strict=True))
+    moves = [(board, max(game.moves(board), key=own.__getitem__)) for board, own in scores.items()]
+    optimal = np.mean([cell in game.best_moves(board) for board, cell in moves])
+    assert subject.section["strength"]["optimal"] == pytest.approx(optimal, abs=0.002)
+    justified = np.mean([cell in called_for(board) for board, cell in moves])
+    assert subject.section["coverage"]["justified"] == pytest.approx(justified, abs=0.002)
+
+
+def test_the_report_sets_the_averages_beside_the_published_ones(subject):
+    def row(method, order, architecture, loss):
+        design = {"method": method, "order": order, "architecture": architecture, "test_loss": loss}
+        return {"purpose": "comparison", "concept": str(loss), "selected": False, "test_accuracy": 1, **design}
+
+    results = [row("manual", None, "b", 0.1), row("manual", None, "b", 0.2), row("darts", 2, "1 cell", 0.4)]
+    pages = Environment(loader=PackageLoader("cemap", "templates"), undefined=StrictUndefined)
+    pages.filters["method"] = method_name
+    audit = {"examples": 1, "justified": 1, "chance": 0, "blunders_justified": None}
+    template = pages.get_template(subject.section["template"])
+    page = template.render(section=subject.section, audit=audit, bundle={"results": results})
+    assert "Manual (b)<td>1.50e-01<td>1.0000<td>2.41e-04<td>1" in page
+    assert "DARTS-CM order 2, 1 cell<td>4.00e-01" in page
+
+
+def test_init_writes_a_study_that_is_accepted(tmp_path):
+    assert main(["init", "tictactoe", str(tmp_path)]) == 0
+    assert (tmp_path / "tictactoe.owl").read_bytes() == ONTOLOGY.read_bytes()
+    assert domain(tmp_path, (tmp_path / "tictactoe.toml").read_text(encoding="utf-8")).compared == MARKS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[comparison]\ntest = 1000", "comparison.test can be at most"),
+        ('[comparison]\nconcepts = ["XCenter"]', "Did you mean XCentre"),
+        (f"ontology = '{ROOT / 'ontologies' / 'buildings.owl'}'", "must keep the classes"),
+        ("[network]\ndense = []", "one to eight widths"),
+    ],
+)
+def test_mistakes_are_found_before_any_work(tmp_path, text, message):
+    with pytest.raises(CemapError, match=message):
+        domain(tmp_path, HEAD + text)
+
+
+def test_an_audit_of_an_agent_has_its_two_further_figures(bundle):
+    own = game.positions()[100::200]
+    truth = {name: [labels(board)[name] for board in own] for name in (*MARKS, *ACTIONS)}
+    audit = cemap.load(bundle).audit(list(map(blocks, own)), truth)
+    moves = [(cell in called_for(b), cell in game.best_moves(b)) for b in own for cell in game.moves(b)]
+    assert audit.chance == pytest.approx(np.mean([justified for justified, _ in moves]))
+    assert audit.blunders_justified == pytest.approx(np.mean([justified for justified, best in moves if not best]))
+
+
+def test_explain_takes_the_true_state_from_a_file(bundle, tmp_path, capsys):
+    board, path = "O.X.O.X..", tmp_path / "board.png"
+    path.write_bytes(blocks(board))
+    row = {"file": path.name, **{name: str(int(holds)) for name, holds in labels(board).items()}}
+    (tmp_path / "labels.csv").write_text(f"{','.join(row)}\n{','.join(row.values())}\n", encoding="utf-8")
+    assert main(["explain", str(bundle), str(path), "--legal", "1", "--labels", str(tmp_path / "labels.csv")]) == 0
+    assert "read the state correctly and chose badly" in " ".join(capsys.readouterr().out.split())
+
+
+def play(monkeypatch, capsys, bundle, typed, *flags):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed)))
+    status = main(["play", str(bundle), *flags])
+    return status, " ".join("".join(capsys.readouterr()).split())
+
+
+def test_a_piped_game_is_played_to_its_end(monkeypatch, capsys, bundle):
+    typed = "\ufeffwhy not 0\r\n?1\n9\n\nTop Left\n" + "".join(f"{cell}\n" for cell in range(9))
+    status, shown = play(monkeypatch, capsys, bundle, typed.encode())
+    assert status == 0
+    assert shown.endswith(("X wins.", "You win.", "A draw."))
+    assert shown.count("X plays") >= 3
+    assert "It rated that" in shown
+    assert "is taken" in shown
+
+
+def test_a_game_may_be_left_and_random_moves_are_called_that(monkeypatch, capsys, bundle):
+    status, shown = play(monkeypatch, capsys, bundle, b"\xff\n", "--explore", "1")
+    assert status == 0
+    assert "because it was exploring" in shown
+    assert shown.endswith("The game was left unfinished.")
+
+
+def test_another_bundle_cannot_play(monkeypatch, capsys):
+    status, shown = play(monkeypatch, capsys, ROOT / "tests" / "data" / "bundle-v1", b"")
+    assert status == 2
+    assert "is not a tic-tac-toe bundle" in shown
