@@ -71,8 +71,8 @@ def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:
     sample = folder / "samples" / cards[0]["name"] if cards else "INPUT"
     print(f"\nThe report is {folder / 'report.html'}. Try next:")
     print(f"  {_command('cemap', 'explain', *saved, sample)}")
-    print(f"  {_command('cemap', 'audit', *saved)}")
-    print(f"  {_command('cemap', 'serve', *saved)}")
+    for command in ("audit", "serve", *bundle.get("section", {}).get("commands", ())):
+        print(f"  {_command('cemap', command, *saved)}")
     uri = tracking_uri(folder)
     if uri.startswith("sqlite"):
         print(f"  {_command('mlflow', 'ui', '--backend-store-uri', uri)}")

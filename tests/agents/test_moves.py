@@ -112,8 +112,9 @@ def test_a_misreading_that_changes_nothing_is_no_excuse(justifier):
 
 def test_without_an_oracle_the_rules_judge_the_move(justifier):
     row = {"file": "a.png", **{mark: str(int(labels(THREAT)[mark])) for mark in MARKS}}
-    causes = [justifier.explain(liking(c), readings(THREAT), Options(truth=row)).decision.cause for c in (7, 8)]
-    assert causes == ["bad_choice", None]
+    bad, good = (justifier.explain(liking(cell), readings(THREAT), Options(truth=row)) for cell in (7, 8))
+    assert (bad.decision.cause, good.decision.cause) == ("bad_choice", None)
+    assert "By the rules, that was a mistake" in bad.text
 
 
 def test_a_random_move_gets_a_cause_even_where_a_rule_fits_it(justifier):

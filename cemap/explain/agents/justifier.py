@@ -114,7 +114,7 @@ class AgentJustifier(Justifier):
         # What the rules call for in the true state. Where that is not known, the mappers' answers stand in.
         actual = self.see([float(truth.get(claim.concept, claim.holds)) for claim in seen.claims])
         called_for = self._called_for(actual, telling.ranking) if truth else []
-        if names[telling.chosen] in truth:
+        if by_oracle := names[telling.chosen] in truth:
             better = [action for action in telling.ranking if truth.get(names[action])]
             bad = not truth[names[telling.chosen]]
         else:
@@ -132,7 +132,7 @@ class AgentJustifier(Justifier):
             opening = telling.unjustified(reason)
         whole = not wrong and all(concept in truth for concept in self.concepts)
         well_read = None if cause != "bad_choice" else "the state" if whole else "what is known to matter"
-        closing = telling.mistake(better, well_read) if bad else telling.gap()
+        closing = telling.mistake(better, well_read, by_oracle) if bad else telling.gap()
         return replace(explanation, text=f"{opening} {closing}", decision=replace(decision, cause=cause))
 
     def _mattered(self, wrong: Sequence[Claim], reason: Reason | None, telling: Telling, called_for: list[int]) -> bool:

@@ -68,9 +68,12 @@ class Telling:
         slips += [f"wrongly saw {self.wording.things(imagined)}"] if imagined else []
         return f"It {self._did(self.chosen)} after a misreading: it {', and '.join(slips)}."
 
-    def mistake(self, better: Sequence[int], well_read: str | None) -> str:
+    def mistake(self, better: Sequence[int], well_read: str | None, by_oracle: bool) -> str:
+        """Without an oracle only the rules judge, and they may be what is wrong."""
         reading = f": it read {well_read} correctly and chose badly" if well_read else ""
-        return f"That was a mistake{reading}." + "".join(f" Better was to {self._do(each)}." for each in better[:1])
+        opening = "That" if by_oracle else "By the rules, that"
+        advice = f" Better was to {self._do(better[0])}." if better else ""
+        return f"{opening} was a mistake{reading}.{advice}"
 
     def gap(self) -> str:
         if len(self.ranking) == 1:

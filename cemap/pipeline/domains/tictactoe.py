@@ -134,13 +134,22 @@ class Domain:
         run_trials([job], place.cluster, place.progress, "Train the agent", "rounds", log)
         pictures = pa.BufferOutputStream()
         pq.write_table(_pictures(datasets), pictures)
+        reached = stage.manifest["history"][-1]
+        covered = coverage(self.ontology, _by_board(map(int, stage.manifest["policy"])))
         section = {
             "template": "report-tictactoe.html",
             "positions": len(positions()),
             "boards": {part: len(boards) for part, boards in self.splits.items()},
             "balanced": {part: getattr(study.comparison, part) for part in self.splits},
-            "strength": stage.manifest["history"][-1],
-            "coverage": asdict(coverage(self.ontology, _by_board(map(int, stage.manifest["policy"])))),
+            "strength": reached,
+            "coverage": asdict(covered),
+            "summary": [
+                f"It wins {reached['wins']:.1%} of games against a random player.",
+                f"Over all {len(positions()):,} positions, {reached['optimal']:.1%} of its moves are minimax-optimal.",
+                f"Given the true board, the rules justify {covered.justified:.1%} of its moves, {covered.chance:.1%} "
+                f"of all legal moves and {covered.blunders_justified:.1%} of blunders.",
+            ],
+            "commands": ["play"],
         }
         return [
             Subject(
