@@ -9,7 +9,7 @@ from cemap.explain.audit.edits import Edit
 from cemap.explain.bundle import Bundle
 from cemap.explain.explainer import justifier_for
 from cemap.pipeline.stages import MANIFEST, Stage
-from cemap.pipeline.tables import float_labels, read_columns
+from cemap.pipeline.tables import StoredInputs, float_labels, read_columns
 
 MOST_EXAMPLES = 10_000
 
@@ -17,7 +17,7 @@ MOST_EXAMPLES = 10_000
 def audit_dataset(bundle: Bundle, dataset: Stage, edits: Stage | None = None) -> Audit:
     wanted = [*bundle.network.outputs.concepts, *(mapper.card.concept for mapper in bundle.mappers)]
     concepts = [name for name in dict.fromkeys(wanted) if name in dataset.manifest["concepts"]]
-    table = read_columns([dataset], ["id", "input", *concepts], limit=MOST_EXAMPLES)
+    table = read_columns([dataset], ["id", *concepts], limit=MOST_EXAMPLES)
     ids = table["id"].to_pylist()
     places = {name: index for index, name in enumerate(ids)}
     rows = read_columns([edits], ["original", "removed", "input"]).to_pylist() if edits else []
@@ -25,7 +25,7 @@ def audit_dataset(bundle: Bundle, dataset: Stage, edits: Stage | None = None) ->
         Edit(places[row["original"]], row["removed"], row["input"]) for row in rows if row["original"] in places
     ]
     labels = {name: float_labels(table[name]) for name in concepts}
-    return audit(bundle, justifier_for(bundle), table["input"].to_pylist(), labels, ids, made_again)
+    return audit(bundle, justifier_for(bundle), StoredInputs(dataset, len(ids)), labels, ids, made_again)
 
 
 def run_dataset(bundle_folder: Path, key: str | None) -> Stage | None:

@@ -1,0 +1,25 @@
+"""The tables of a `custom` study. Paths are relative to the study file."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    domain: Literal["custom"]
+    inputs: str
+    labels: str
+    ontology: str
+    columns: tuple[str, ...] = ()  # of inputs in a Parquet file
+    concepts: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    factory: str
+    outputs: tuple[str, ...]
+    weights: str | None = None
+    layers: tuple[str, ...] | None = None
+    task: str | None = None
+    scores: str | None = None
+    preprocess: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,149 @@
+"""A study of a user's own model: the steps of `cemap.fit` up to the split, and then the common stages."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cemap.domains.custom.checkpoints import code_fingerprint, trained_model
+from cemap.domains.custom.description import describe, sample_batch
+from cemap.domains.custom.meaning import output_classes
+from cemap.domains.custom.settings import Data, Model
+from cemap.domains.custom.sources import open_source
+from cemap.domains.custom.splitting import split_rows
+from cemap.errors import CemapError, require_within
+from cemap.explain.labels import Labels, read_labels, usable_concepts
+from cemap.explain.labels.usable import FEWEST
+from cemap.explain.tensors import NETWORK, describe_network, write_weights
+from cemap.logic import read_ontology
+from cemap.networks.borrowing import seeded
+from cemap.networks.survey import choose_layers
+from cemap.pipeline import study as common
+from cemap.pipeline.copies import copy_splits
+from cemap.pipeline.domains import Workplace
+from cemap.pipeline.stages import Stage
+from cemap.pipeline.subjects import SavedNetwork, Subject, Title, slug
+
+_log = logging.getLogger("cemap")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(common.Study):
+    data: Data
+    model: Model
+
+    def __post_init__(self) -> None:
+        require_within(0, 2**32 - 1, self, "seed")
+
+
+class Domain:
+    def __init__(self, path: Path, study: Study) -> None:
+        self.study, self.name, self.folder = study, slug(path.stem), path.parent
+        data, model = study.data, study.model
+        paths = _existing(path, study)
+        self.ontology = read_ontology(paths["data.ontology"])
+        classes = output_classes(self.ontology, model.outputs)
+        self.source = open_source(paths["data.inputs"], data.columns)
+        self.labels = self._read_labels(paths["data.labels"], paths["data.inputs"], classes)
+        _log.warning("cemap reads the columns as:\n%s", self.labels)
+        self.citable, rows, columns = usable_concepts(self.labels), self.source.rows, self.labels.columns
+        self.parts = _split({concept: columns[concept] for concept in self.citable}, study.seed)
+        self.compared = self._compared(path)
+        with seeded(study.seed):
+            module = trained_model(model.factory, self.folder, paths.get("model.weights"))
+            options = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
+            self.network = describe(module, rows, self.ontology, classes, columns, **options)  # type: ignore[arg-type]
+            self.layers = choose_layers(self.network, sample_batch(rows, self.network.input), model.layers)
+        self.code = code_fingerprint(model.factory, self.folder)  # once it has run, which may import more
+
+    def prepare(self, place: Workplace) -> list[Subject]:
+        card = describe_network(self.network)
+        stage = Stage.within(place.run, "network", self.name, card, self.code)
+        if not stage.done:
+            stage.start()
+            write_weights(stage.folder / NETWORK, self.network.module)
+            stage.finish({"network": asdict(card)})
+        subject = Subject(
+            title=Title(self.name, ", ".join(card.output.concepts)),
+            network=SavedNetwork(stage, *_from_here(self.study.model.factory, self.folder)),
+            layers=self.layers,
+            ontology=self.ontology,
+            splits=copy_splits(self.source, self.labels.columns, self.parts, place.run, place.progress),
+            citable=tuple(self.citable),
+            seed=self.study.seed,
+            origin={"domain": "custom", "columns": self.labels.choices},
+            compared=self.compared,
+        )
+        return [subject]
+
+    def _read_labels(self, path: Path, inputs: Path, classes: tuple[str, ...]) -> Labels:
+        concepts, rows = self.study.data.concepts, self.source.rows
+        is_one_file = path.samefile(inputs)
+        try:
+            return read_labels(
+                path,
+                self.ontology,
+                outputs=classes,
+                concepts=dict.fromkeys(self.source.columns if is_one_file else (), "") | concepts,
+                names=rows.names,
+                count=len(rows),
+            )
+        except CemapError as error:
+            raise CemapError(str(error).replace("`concepts`", "[data.concepts]")) from None
+
+    def _compared(self, path: Path) -> tuple[str, ...]:
+        comparison, known = self.study.comparison, {name: name for name in self.citable} | dict(self.labels.resolution)
+        names = [name for listed in comparison.concepts.values() for name in listed]
+        for name in names:
+            if known.get(name) not in self.citable:
+                hint = common.did_you_mean(name, self.citable)
+                raise CemapError(f"{path}: comparison.concepts names {name}, which is not a labelled concept. {hint}")
+            for part, rows in self.parts.items():
+                values = self.labels.columns[known[name]][rows]
+                if (most := 2 * min((values == 0).sum(), (values == 1).sum())) < getattr(comparison, part):
+                    raise CemapError(
+                        f"{path}: the labels of {name} fill a balanced set of only {most}. "
+                        f"Lower comparison.{part}, or label more inputs."
+                    )
+        return tuple(dict.fromkeys(known[name] for name in names))
+
+
+def _existing(path: Path, study: Study) -> dict[str, Path]:
+    names = {f"data.{key}": getattr(study.data, key) for key in ("inputs", "labels", "ontology")}
+    names |= {"model.weights": study.model.weights} if study.model.weights else {}
+    paths = {key: path.parent / Path(name).expanduser() for key, name in names.items()}
+    if missing := [f"{key}: {each}" for key, each in paths.items() if not each.exists()]:
+        raise CemapError("\n  ".join([f"{path} names files that do not exist. Paths are relative to it.", *missing]))
+    return paths
+
+
+def _split(columns: Mapping[str, np.ndarray], seed: int) -> dict[str, np.ndarray]:
+    """As `cemap.fit` does, except that a study is audited however few its labels are."""
+    parts = split_rows(columns, seed)
+    if len(parts["test"]):
+        return parts
+    table = np.column_stack(list(columns.values()))
+    marks = np.concatenate([table == 1, table == 0], axis=1)
+    spare, wanted = marks.sum(axis=0) - FEWEST, marks.any(axis=1).sum() // 5
+    test: list[int] = []
+    for row in np.random.default_rng(seed).permutation(parts["train"]):
+        if len(test) < wanted and marks[row].any() and (spare >= marks[row]).all():
+            spare -= marks[row]
+            test.append(row)
+    if not test:
+        raise CemapError("The labels are too few to hold any out for the audit. Label more inputs, or use cemap.fit.")
+    warnings.warn(f"The audit will rest on {len(test)} held-out inputs, so its figures are rough.", stacklevel=2)
+    return parts | {"train": np.setdiff1d(parts["train"], test), "test": np.sort(test)}
+
+
+def _from_here(factory: str, folder: Path) -> tuple[str, Path]:
+    """The factory as `--model` would take it in the working folder, where that is possible, and where to look for it."""
+    module, _, attribute = factory.rpartition(":")
+    file = folder / (Path(module).expanduser() if module.endswith(".py") else f"{module.replace('.', '/')}.py")
+    is_whole = module.endswith(".py") or "." not in module or (file.parent / "__init__.py").exists()
+    if folder.resolve() != Path.cwd().resolve() and file.is_file() and is_whole:
+        return f"{file}:{attribute}", Path.cwd()
+    return factory, folder.resolve()
