@@ -54,6 +54,8 @@ def _from_bytes(content: bytes, use: Callable[[Image.Image], T]) -> T:
     if len(content) > MAX_BYTES:
         raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
     with _decoding():
+        if content.startswith(np.lib.format.MAGIC_PREFIX):
+            return use(_upright(_from_array(np.load(io.BytesIO(content), allow_pickle=False))))
         return use(_upright(Image.open(io.BytesIO(content), formats=FORMATS)))
 
 
@@ -66,7 +68,7 @@ def _decoding() -> Iterator[None]:
         raise CemapError(f"This is not an image in one of these formats: {', '.join(FORMATS)}.") from None
     except Image.DecompressionBombError:
         raise TooLargeError(f"The image has more than the limit of {MAX_PIXELS:,} pixels.") from None
-    except (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, EOFError, MemoryError, struct.error) as error:
         raise CemapError(f"The image is damaged: {error}.") from None
 
 

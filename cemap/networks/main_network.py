@@ -82,7 +82,13 @@ class MainNetwork:
 
     def _read(self, batch: Batch, taps: Sequence[Tap]) -> dict[str, Tensor]:
         with self.running(), torch.no_grad(), tapped(self.module, taps) as readings:
-            readings[OUTPUT.name] = self.logits(self.tensors(batch))
+            try:
+                readings[OUTPUT.name] = self.logits(self.tensors(batch))
+            except Exception as error:  # a user's code may raise anything, as for a token that it does not know
+                if self.architecture is not None or isinstance(error, CemapError):
+                    raise
+                said = " ".join(str(error).split())[:300].rstrip(".")
+                raise CemapError(f"The model fails on an input, with {type(error).__name__}: {said}.") from error
         for tap in (OUTPUT, *taps):
             source = f"The layer {tap.layer}" if tap.layer else "The model"
             if tap.name not in readings or len(readings[tap.name]) != count(batch):

@@ -14,6 +14,7 @@ from cemap.pipeline.stages import Stage, key_of
 from cemap.pipeline.subjects import HELD_OUT
 
 PART_ROWS, PART_BYTES = 256, 16 * 2**20
+RESERVED = ("id", "split", "input", "complexity")  # columns that are not concepts
 
 
 def copy_splits(

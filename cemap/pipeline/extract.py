@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cemap.errors import CemapError
-from cemap.explain.inputs import batches, prepare
+from cemap.explain.inputs import batches
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.taps import Tap
 from cemap.pipeline.actors import PartedStage, write_parts
@@ -57,7 +57,7 @@ class ActivationWriter:
         try:
             _, activations = network.run_all(batches(table["input"].to_pylist(), network.input), extraction.taps)
         except CemapError:
-            _blame_an_input(table, network)
+            _blame_an_input(table, network, extraction.taps)
             raise
         pq.write_table(activations_table(table["id"], activations), path, use_dictionary=False, write_statistics=False)
         return len(table)
@@ -68,10 +68,10 @@ class ActivationWriter:
         return network
 
 
-def _blame_an_input(table: pa.Table, network: MainNetwork) -> None:
+def _blame_an_input(table: pa.Table, network: MainNetwork, taps: Sequence[Tap]) -> None:
     for name, content in zip(table["id"], table["input"], strict=True):
         try:
-            prepare(content.as_py(), network.input)
+            network.run_all(batches([content.as_py()], network.input), taps)
         except CemapError as error:
             raise CemapError(f"{name}: {error} Replace that input, or remove it.") from None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from cemap.domains.custom.problem import warn_if_mostly_wrong
 from cemap.explain.bundle import remove_files
 from cemap.pipeline.assemble import Assembly
 from cemap.pipeline.cluster import Cluster
@@ -43,6 +44,8 @@ def run_study(study_file: Path, out: str, progress: Progress) -> Path:
         _assemble(assemblies, progress)
         for assembly in assemblies:
             tracker.log_audit(assembly.key, assembly.subject.title, assembly.audit)
+            if study.data.domain == "custom":
+                warn_if_mostly_wrong(assembly.audit, assembly.subject.network.card.output)
         tracker.mark_superseded()
         _publish(study, assemblies, searches, run)
     return run

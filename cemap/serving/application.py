@@ -17,7 +17,7 @@ from cemap.serving.routes import Routes
 
 
 def build(args: Mapping[str, Any]) -> Application:
-    """`args` is has `bundles`, a list of folders, and perhaps `model`. All are checked before any replica starts."""
+    """`args` has `bundles`, a list of folders, and perhaps `model`. All are checked before any replica starts."""
     given = args.get("bundles")
     if set(args) - {"bundles", "model"} or not given or not isinstance(given, str | list):
         raise CemapError(

@@ -1,8 +1,10 @@
 """A user's trained model, from its factory and a file of weights."""
 
 import hashlib
+import re
 import site
 import sys
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,32 +17,41 @@ from torch import Tensor, nn
 from cemap.errors import CemapError
 from cemap.explain.factories import build_model, module_of
 from cemap.networks.weights import tensors_of, weights_fingerprint
+from cemap.networks.wrappers import PREFIXES, readable, unwrapped
 
 _INSIDE = ("state_dict", "model_state_dict", "model")  # where training loops keep the weights in a checkpoint
-_WRAPPERS = ("module.", "_orig_mod.", "model.")  # of DataParallel, torch.compile and Lightning
+_WRAPPERS = (*PREFIXES, "model.")  # and Lightning's
 
 
 def trained_model(factory: str, folder: Path, weights: Path | None) -> nn.Module:
     """Without `weights`, the factory must load its own."""
     if weights is not None:
-        return _with_weights(build_model(factory, folder), weights)
+        return readable(_with_weights(unwrapped(build_model(factory, folder)), weights))
     fingerprints = set()
     for seed in range(2):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            fingerprints.add(weights_fingerprint(model := build_model(factory, folder)))
+            fingerprints.add(weights_fingerprint(model := readable(build_model(factory, folder))))
     if len(fingerprints) > 1:
         raise CemapError(f"{factory} returns a model with random weights. Name the trained ones in model.weights.")
     return model
 
 
-def code_fingerprint(factory: str, folder: Path) -> str:
-    """Of the factory's package as far as it has been imported, and the modules imported from `folder` or beside it."""
+def code_fingerprint(model: nn.Module, factory: str, folder: Path) -> str:
+    """Of what may change a model under the same weights.
+
+    That is its printed layers and unsaved buffers, which show most settings read from elsewhere; the factory's package
+    as far as it has been imported; and the modules imported from `folder` or from beside the factory.
+    """
     module = module_of(factory, folder)
     package = module.__name__.partition(".")[0]
-    installed = [Path(path).resolve() for path in (sys.prefix, sys.base_prefix, site.getusersitepackages())]
+    libraries = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+    installed = [Path(path).resolve() for path in libraries]
     homes = [folder.resolve(), Path(module.__file__ or folder / "_").resolve().parent]
-    digests = set()
+    saved, constants = model.state_dict(), nn.Module()
+    for number, (name, buffer) in enumerate(model.named_buffers()):
+        constants.register_buffer(str(number), None if name in saved else buffer)
+    digests = {re.sub(r"0x[0-9a-f]+", "", repr(model)), weights_fingerprint(constants)}
     for name, each in list(sys.modules.items()):
         file = getattr(each, "__dict__", {}).get("__file__")
         if not isinstance(file, str) or name.partition(".")[0] in ("cemap", "__main__", "__mp_main__"):

@@ -1,33 +1,26 @@
 """A study of a user's own model: the steps of `cemap.fit` up to the split, and then the common stages."""
 
-import logging
+import textwrap
 import warnings
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from cemap.domains.custom.checkpoints import code_fingerprint, trained_model
-from cemap.domains.custom.description import describe, sample_batch
-from cemap.domains.custom.meaning import output_classes
+from cemap.domains.custom.problem import Problem, pose_problem
 from cemap.domains.custom.settings import Data, Model
 from cemap.domains.custom.sources import open_source
-from cemap.domains.custom.splitting import split_rows
 from cemap.errors import CemapError, require_within
-from cemap.explain.labels import Labels, read_labels, usable_concepts
 from cemap.explain.labels.usable import FEWEST
 from cemap.explain.tensors import NETWORK, describe_network, write_weights
 from cemap.logic import read_ontology
 from cemap.networks.borrowing import seeded
-from cemap.networks.survey import choose_layers
 from cemap.pipeline import study as common
-from cemap.pipeline.copies import copy_splits
+from cemap.pipeline.copies import RESERVED, copy_splits
 from cemap.pipeline.domains import Workplace
 from cemap.pipeline.stages import Stage
 from cemap.pipeline.subjects import SavedNetwork, Subject, Title, slug
-
-_log = logging.getLogger("cemap")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,67 +35,54 @@ class Study(common.Study):
 class Domain:
     def __init__(self, path: Path, study: Study) -> None:
         self.study, self.name, self.folder = study, slug(path.stem), path.parent
-        data, model = study.data, study.model
-        paths = _existing(path, study)
+        data, model, paths = study.data, study.model, _existing(path, study)
         self.ontology = read_ontology(paths["data.ontology"])
-        classes = output_classes(self.ontology, model.outputs)
-        self.source = open_source(paths["data.inputs"], data.columns)
-        self.labels = self._read_labels(paths["data.labels"], paths["data.inputs"], classes)
-        _log.warning("cemap reads the columns as:\n%s", self.labels)
-        self.citable, rows, columns = usable_concepts(self.labels), self.source.rows, self.labels.columns
-        self.parts = _split({concept: columns[concept] for concept in self.citable}, study.seed)
-        self.compared = self._compared(path)
+        self.source = open_source(paths["data.inputs"], paths["data.labels"], data.columns)
+        given = self.source.rows, self.source.labels, self.ontology, model.outputs, model.layers, data.concepts
+        options = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
         with seeded(study.seed):
             module = trained_model(model.factory, self.folder, paths.get("model.weights"))
-            options = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
-            self.network = describe(module, rows, self.ontology, classes, columns, **options)  # type: ignore[arg-type]
-            self.layers = choose_layers(self.network, sample_batch(rows, self.network.input), model.layers)
-        self.code = code_fingerprint(model.factory, self.folder)  # once it has run, which may import more
+            try:
+                self.problem = pose_problem(module, *given, study.seed, **options)
+            except CemapError as error:
+                raise CemapError(str(error).replace("`concepts`", "[data.concepts]")) from None
+        if taken := [name for name in self.problem.labels.columns if name in RESERVED]:
+            raise CemapError(f"A run's tables have their own column called {taken[0]}. Rename that class.")
+        self.code = code_fingerprint(module, model.factory, self.folder)  # once it has run, which may import more
+        self.parts = _with_test_part(self.problem, study.seed)
+        self.compared = self._compared(path)
 
     def prepare(self, place: Workplace) -> list[Subject]:
-        card = describe_network(self.network)
+        network, labels = self.problem.network, self.problem.labels
+        card = describe_network(network)
         stage = Stage.within(place.run, "network", self.name, card, self.code)
         if not stage.done:
             stage.start()
-            write_weights(stage.folder / NETWORK, self.network.module)
+            write_weights(stage.folder / NETWORK, network.module)
             stage.finish({"network": asdict(card)})
         subject = Subject(
-            title=Title(self.name, ", ".join(card.output.concepts)),
+            title=Title(self.name, textwrap.shorten(", ".join(card.output.concepts), 100, placeholder=" ...")),
             network=SavedNetwork(stage, *_from_here(self.study.model.factory, self.folder)),
-            layers=self.layers,
+            layers=self.problem.layers,
             ontology=self.ontology,
-            splits=copy_splits(self.source, self.labels.columns, self.parts, place.run, place.progress),
-            citable=tuple(self.citable),
+            splits=copy_splits(self.source, labels.columns, self.parts, place.run, place.progress),
+            citable=tuple(self.problem.citable),
             seed=self.study.seed,
-            origin={"domain": "custom", "columns": self.labels.choices},
+            origin={"domain": "custom", "columns": labels.choices},
             compared=self.compared,
         )
         return [subject]
 
-    def _read_labels(self, path: Path, inputs: Path, classes: tuple[str, ...]) -> Labels:
-        concepts, rows = self.study.data.concepts, self.source.rows
-        is_one_file = path.samefile(inputs)
-        try:
-            return read_labels(
-                path,
-                self.ontology,
-                outputs=classes,
-                concepts=dict.fromkeys(self.source.columns if is_one_file else (), "") | concepts,
-                names=rows.names,
-                count=len(rows),
-            )
-        except CemapError as error:
-            raise CemapError(str(error).replace("`concepts`", "[data.concepts]")) from None
-
     def _compared(self, path: Path) -> tuple[str, ...]:
-        comparison, known = self.study.comparison, {name: name for name in self.citable} | dict(self.labels.resolution)
+        comparison, labels, citable = self.study.comparison, self.problem.labels, self.problem.citable
+        known = {name: name for name in citable} | dict(labels.resolution)
         names = [name for listed in comparison.concepts.values() for name in listed]
         for name in names:
-            if known.get(name) not in self.citable:
-                hint = common.did_you_mean(name, self.citable)
+            if known.get(name) not in citable:
+                hint = common.did_you_mean(name, citable)
                 raise CemapError(f"{path}: comparison.concepts names {name}, which is not a labelled concept. {hint}")
             for part, rows in self.parts.items():
-                values = self.labels.columns[known[name]][rows]
+                values = labels.columns[known[name]][rows]
                 if (most := 2 * min((values == 0).sum(), (values == 1).sum())) < getattr(comparison, part):
                     raise CemapError(
                         f"{path}: the labels of {name} fill a balanced set of only {most}. "
@@ -120,12 +100,12 @@ def _existing(path: Path, study: Study) -> dict[str, Path]:
     return paths
 
 
-def _split(columns: Mapping[str, np.ndarray], seed: int) -> dict[str, np.ndarray]:
-    """As `cemap.fit` does, except that a study is audited however few its labels are."""
-    parts = split_rows(columns, seed)
+def _with_test_part(problem: Problem, seed: int) -> dict[str, np.ndarray]:
+    """Unlike `cemap.fit`, a study is audited however few its labels are."""
+    parts = problem.parts
     if len(parts["test"]):
         return parts
-    table = np.column_stack(list(columns.values()))
+    table = np.column_stack([problem.labels.columns[concept] for concept in problem.citable])
     marks = np.concatenate([table == 1, table == 0], axis=1)
     spare, wanted = marks.sum(axis=0) - FEWEST, marks.any(axis=1).sum() // 5
     test: list[int] = []
@@ -140,7 +120,7 @@ def _split(columns: Mapping[str, np.ndarray], seed: int) -> dict[str, np.ndarray
 
 
 def _from_here(factory: str, folder: Path) -> tuple[str, Path]:
-    """The factory as `--model` would take it in the working folder, where that is possible, and where to look for it."""
+    """The factory as `--model` would take it in the working folder, if that is possible, and where to look for it."""
     module, _, attribute = factory.rpartition(":")
     file = folder / (Path(module).expanduser() if module.endswith(".py") else f"{module.replace('.', '/')}.py")
     is_whole = module.endswith(".py") or "." not in module or (file.parent / "__init__.py").exists()
