@@ -1,7 +1,6 @@
 """Peak memory while a custom study reads a folder of images and extracts their activations. Linux only.
 
-    python benchmarks/extraction.py 10000
-    python benchmarks/extraction.py 100000
+    python benchmarks/extraction.py [COUNT...]
 
 The images are JPEGs of noise, and the network is small, so that the images are most of what could fill memory.
 """
@@ -16,34 +15,40 @@ import numpy as np
 import psutil
 import torch
 from PIL import Image
-from torch import nn
+
+from cemap.explain.factories import build_model
+from cemap.pipeline.cluster import Cluster
+from cemap.pipeline.domains import Workplace
+from cemap.pipeline.domains.custom import Domain
+from cemap.pipeline.extract import Extraction, extract
+from cemap.pipeline.study import read_study
 
 SIDE = 96
+HEADINGS = ("Images", "MiB as pixels", "MiB as files", "Peak MiB, driver", "Peak MiB, largest worker")
 ONTOLOGY = """Prefix(:=<http://cemap.example/noise#>)
 Ontology(EquivalentClasses(:Both ObjectIntersectionOf(:Red :Green)))"""
-STUDY = f"""
-data = {{ domain = "custom", inputs = "images", labels = "labels.csv", ontology = "noise.ofn" }}
-model = {{ factory = '{Path(__file__).resolve()}:build', weights = "weights.pt", outputs = "Both" }}
+MODEL = f"""from torch import nn
+def build():
+    blocks = nn.Conv2d(3, 8, 4, stride=4), nn.ReLU(), nn.Conv2d(8, 16, 4, stride=4), nn.ReLU()
+    return nn.Sequential(*blocks, nn.Flatten(), nn.Linear({16 * (SIDE // 16) ** 2}, 1))
 """
-
-
-def build() -> nn.Module:
-    return nn.Sequential(
-        *(nn.Conv2d(3, 8, 4, stride=4), nn.ReLU(), nn.Conv2d(8, 16, 4, stride=4), nn.ReLU()),
-        *(nn.Flatten(), nn.Linear(16 * (SIDE // 16) ** 2, 1)),
-    )
+STUDY = """
+data = { domain = "custom", inputs = "images", labels = "labels.csv", ontology = "noise.ofn" }
+model = { factory = "net:build", weights = "weights.pt", outputs = "Both", scores = "logits" }
+"""
 
 
 def write_study(folder: Path, count: int) -> Path:
     random, lines = np.random.default_rng(0), ["file,Red,Green"]
-    (folder / "images").mkdir()
+    (folder / "images").mkdir(parents=True)
     for index in range(count):
         pixels = np.frombuffer(random.bytes(SIDE * SIDE * 3), np.uint8).reshape(SIDE, SIDE, 3)
         Image.fromarray(pixels).save(folder / "images" / f"{index}.jpg")
         lines.append(f"{index}.jpg,{pixels[0, 0, 0] > 127},{pixels[0, 0, 1] > 127}")
-    torch.save(build().state_dict(), folder / "weights.pt")
-    for name, text in {"labels.csv": "\n".join(lines), "noise.ofn": ONTOLOGY, "noise.toml": STUDY}.items():
+    texts = {"labels.csv": "\n".join(lines), "noise.ofn": ONTOLOGY, "net.py": MODEL, "noise.toml": STUDY}
+    for name, text in texts.items():
         (folder / name).write_text(text)
+    torch.save(build_model("net:build", folder).state_dict(), folder / "weights.pt")
     return folder / "noise.toml"
 
 
@@ -65,32 +70,21 @@ class Peaks:
                 self.mib[process.pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
-def measure(folder: Path, count: int) -> dict[str, float]:
-    from cemap.pipeline.cluster import Cluster
-    from cemap.pipeline.domains import Workplace
-    from cemap.pipeline.domains.custom import Domain
-    from cemap.pipeline.extract import Extraction, extract
-    from cemap.pipeline.study import read_study
-
-    study, run, peaks = write_study(folder, count), folder / "run", Peaks()
-    with Cluster() as cluster:
-        (subject,) = Domain(study, read_study(study)).prepare(Workplace(run, cluster, peaks, None))
-        work = [Extraction(subject.network, False, split, subject.layers.all, run) for split in subject.splits.values()]
-        extract(work, cluster, peaks)
+def measure(study: Path, cluster: Cluster) -> list[float]:
+    run, peaks = study.parent / "run", Peaks()
+    (subject,) = Domain(study, read_study(study)).prepare(Workplace(run, cluster, peaks, None))
+    work = [Extraction(subject.network, False, split, subject.layers.all, run) for split in subject.splits.values()]
+    extract(work, cluster, peaks)
+    files = sum(path.stat().st_size for path in (study.parent / "images").iterdir())
     driver = peaks.mib.pop(psutil.Process().pid)
-    return {
-        "images": peaks.extracted,
-        "MiB as pixels": count * SIDE * SIDE * 3 / 2**20,
-        "MiB as files": sum(path.stat().st_size for path in (folder / "images").iterdir()) / 2**20,
-        "peak MiB, driver": driver,
-        "peak MiB, largest worker": max(peaks.mib.values()),
-        "sum of all processes' peaks": driver + sum(peaks.mib.values()),
-    }
+    return [peaks.extracted, peaks.extracted * SIDE**2 * 3 / 2**20, files / 2**20, driver, max(peaks.mib.values())]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("count", type=int)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, value in measure(Path(scratch), parser.parse_args().count).items():
-            print(f"{name:28} {value:9,.0f}")
+    parser.add_argument("counts", type=int, nargs="*", default=[10_000, 100_000], metavar="COUNT")
+    counts = sorted(set(parser.parse_args().counts))  # rising, because the driver's peak carries over
+    print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
+    with tempfile.TemporaryDirectory() as scratch, Cluster() as cluster:
+        for study in [write_study(Path(scratch, str(count)), count) for count in counts]:
+            print(f"| {' | '.join(f'{figure:,.0f}' for figure in measure(study, cluster))} |", flush=True)

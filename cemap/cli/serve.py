@@ -40,6 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
     print("Starting Ray Serve...", file=sys.stderr)
     with suppress(KeyboardInterrupt), serving(arguments.bundles, str(host), arguments.port, arguments.model) as names:
         print(f"Serving {', '.join(names)} at {url}; Ctrl-C stops it. Try:")
-        print(f"  curl --data-binary @IMAGE.png {url}/v1/bundles/{quote(names[0])}/explain", flush=True)
+        print(f"  curl --data-binary @INPUT {url}/v1/bundles/{quote(names[0])}/explain", flush=True)
         while True:
             signal.pause()

@@ -36,7 +36,7 @@ async def read_body(request: Request) -> bytes:
         if len(body) > MAX_BYTES:
             raise too_large
     if not body:
-        raise CemapError('The body is empty. Send an image, a multipart `file`, or JSON {"input": [...]}.')
+        raise CemapError('The body is empty. Send a file, a multipart `file`, or JSON {"input": [...]}.')
     return bytes(body)
 
 

@@ -95,7 +95,7 @@ def make_project(folder):
     for index, image in enumerate(IMAGES):
         Image.fromarray(image).save(folder / "images" / f"{index}.png")
     rows = [f"{index}.png;{';'.join(map(str, LIT[index]))};{LABELS['Go'][index]}" for index in range(COUNT)]
-    (folder / "labels.csv").write_text("\n".join(["file;Red;Green;Blue;Go", *rows]))
+    (folder / "labels.csv").write_text("\n".join(["file;Red;Green;has some Blue;Go", *rows]))
     shutil.copy(lights.ONTOLOGY, folder)
     shutil.copy(DATA / "lights_model.py", folder / "net.py")
     torch.save(trained().state_dict(), folder / "weights.pt")

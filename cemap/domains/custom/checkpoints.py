@@ -1,6 +1,7 @@
 """A user's trained model, from its factory and a file of weights."""
 
 import hashlib
+import os
 import re
 import site
 import sys
@@ -47,7 +48,7 @@ def code_fingerprint(model: nn.Module, factory: str, folder: Path) -> str:
     package = module.__name__.partition(".")[0]
     libraries = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
     installed = [Path(path).resolve() for path in libraries]
-    homes = [folder.resolve(), Path(module.__file__ or folder / "_").resolve().parent]
+    homes = f"{folder.resolve()}{os.sep}", f"{Path(module.__file__ or folder / '_').parent}{os.sep}"
     saved, constants = model.state_dict(), nn.Module()
     for number, (name, buffer) in enumerate(model.named_buffers()):
         constants.register_buffer(str(number), None if name in saved else buffer)
@@ -56,10 +57,9 @@ def code_fingerprint(model: nn.Module, factory: str, folder: Path) -> str:
         file = getattr(each, "__dict__", {}).get("__file__")
         if not isinstance(file, str) or name.partition(".")[0] in ("cemap", "__main__", "__mp_main__"):
             continue
-        path = Path(file).resolve()
-        is_local = any(map(path.is_relative_to, homes)) and not any(map(path.is_relative_to, installed))
-        if (is_local or name.partition(".")[0] == package) and path.is_file():
-            digests.add(hashlib.sha256(path.read_bytes()).hexdigest())
+        is_local = file.startswith(homes) and not any(map(Path(file).resolve().is_relative_to, installed))
+        if (is_local or name.partition(".")[0] == package) and Path(file).is_file():
+            digests.add(hashlib.sha256(Path(file).read_bytes()).hexdigest())
     return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()[:32]
 
 
