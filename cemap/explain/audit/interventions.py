@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from cemap.errors import CemapError
+from cemap.explain.audit.responses import responses_of
 from cemap.explain.explanation import Output
 from cemap.explain.inputs import batches
 from cemap.networks.inputs import Batch
@@ -49,7 +50,7 @@ class Interventions:
             return None
         tap = replace(tap, patches=None)
         rows, worlds = rows[:MOST_EXAMPLES], worlds[:MOST_EXAMPLES]
-        responses = network.run_all(batches(inputs, network.input, rows), [tap])[1].values[tap.name]
+        responses = responses_of(network, tap, batches(inputs, network.input, rows))
         centred = worlds - worlds.mean(axis=0)
         directions = np.linalg.solve(centred.T @ centred + RIDGE * np.eye(worlds.shape[1]), centred.T @ responses)
         return cls(network, inputs, rows, worlds, tap, directions, 0 if responses.min() >= 0 else -np.inf)
