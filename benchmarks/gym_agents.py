@@ -43,7 +43,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, default=Path("runs/agents"))
     arguments = parser.parse_args()
-    if not (agents := sorted(path for path in arguments.folder.resolve().glob("*_*") if path.suffix in (".pth", ".zip"))):
+    if not (
+        agents := sorted(path for path in arguments.folder.resolve().glob("*_*") if path.suffix in (".pth", ".zip"))
+    ):
         parser.error(f"{arguments.folder} holds no agent")
     arguments.out.mkdir(parents=True, exist_ok=True)
     print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")

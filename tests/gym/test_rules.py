@@ -73,11 +73,7 @@ def test_whatever_is_observed_the_rules_name_one_action(tmp_path):
     reasoner = Reasoner(book.ontology)
     cases = product([False, True], repeat=len(book.conditions))
     observed = [[Observation(*each) for each in zip(book.conditions, case, strict=True)] for case in cases]
-    named = {
-        sum(reasoner.verdict(case, action) == "entailed" for action in book.actions)
-        for case in observed
-        if reasoner.consistent(case)
-    }
+    named = {sum(reasoner.verdict(case, action) == "entailed" for action in book.actions) for case in observed}
     assert named == {1}
 
 

@@ -23,7 +23,7 @@ from cemap.errors import CemapError
 from cemap.explain.tensors import NETWORK, describe_network, write_weights
 from cemap.logic import read_ontology
 from cemap.mapping.blueprints import Baseline
-from cemap.mapping.protocol import BundleProtocol
+from cemap.mapping.protocol import BundleProtocol, Search
 from cemap.networks.survey import choose_layers
 from cemap.pipeline import study as common
 from cemap.pipeline.domains import Workplace
@@ -38,14 +38,12 @@ MAX_NUMBERS = 2**28  # in all the states together
 
 @dataclass(frozen=True)
 class Mappers(BundleProtocol):
-    """States are plentiful, and many lie close to a threshold, so batches are large and training is long."""
+    """A threshold on the state is nearly linear in the first layer, so nothing is searched unless the user asks."""
 
-    cells: tuple[int, ...] = (1,)
-    search_widths: tuple[int, ...] = (32,)
-    search_epochs: int = 10
-    baselines: dict[str, Baseline] = field(default_factory=lambda: {"a": (), "b": (32,)})
-    epochs: int = 40
-    patience: int = 10
+    searches: tuple[Search, ...] = ()
+    baselines: dict[str, Baseline] = field(default_factory=lambda: {"a": (), "b": (16,)})
+    epochs: int = 30
+    patience: int = 6
     batch_size: int = 256
     learning_rate: float = 0.005
 
