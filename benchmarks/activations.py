@@ -29,21 +29,21 @@ def load_pairs() -> dict[str, list[Splits]]:
     return pairs
 
 
-def export(study: Path, run: Path) -> None:
+def export(study_file: Path, run: Path) -> None:
     from cemap.pipeline.datasets import plan_datasets
+    from cemap.pipeline.domains.buildings import subjects_of
     from cemap.pipeline.plan import make_plan
     from cemap.pipeline.search import search_jobs
-    from cemap.pipeline.train import network_job
+    from cemap.pipeline.study import read_study
 
-    plan, arrays = make_plan(study), {}
-    data = plan_datasets(plan, run)
-    for subject in plan.subjects:
-        for job in search_jobs(plan, network_job(plan.study, subject, data, run), data, run):
+    plan, arrays = make_plan(study_file, read_study(study_file)), {}
+    for subject in subjects_of(plan, plan_datasets(plan, run), run):
+        for job in search_jobs(plan.study, subject, run):
             for examples in job.examples() if job.purpose == "comparison" else ():
                 for part, split in vars(job.splits(examples)).items():
                     ((concept, labels),) = split.labels.items()
-                    rows = np.column_stack([labels, split.activations.joined(job.taps)])
-                    arrays[f"{subject.main_class}|{concept}|{part}"] = rows.astype(np.float16)
+                    rows = np.column_stack([labels, split.activations.joined(job.view.taps)])
+                    arrays[f"{subject.title.main_class}|{concept}|{part}"] = rows.astype(np.float16)
     FILE.parent.mkdir(exist_ok=True)
     np.savez_compressed(FILE, **arrays)
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from cemap.networks.survey import template_layers
-from cemap.pipeline.datasets import plan_datasets
+from cemap.pipeline.datasets import StudyData, plan_datasets
 from cemap.pipeline.domains import Workplace
-from cemap.pipeline.plan import BuildingsStudy, make_plan
+from cemap.pipeline.plan import BuildingsStudy, Plan, make_plan
 from cemap.pipeline.render import render
 from cemap.pipeline.subjects import HELD_OUT, SavedNetwork, Subject
 from cemap.pipeline.train import network_job
@@ -23,19 +23,24 @@ class Domain:
         render(data.all, data.camera, place.cluster, place.progress)
         jobs = [network_job(plan.study, target, data, place.run) for target in plan.targets]
         run_trials(jobs, place.cluster, place.progress, "Train main networks", "epochs", place.tracker.log_network)
-        return [
-            Subject(
-                title=target.title,
-                network=SavedNetwork(job.stage),
-                layers=template_layers(job.template),
-                ontology=plan.ontology,
-                splits={part: data.splits[target.complexity, split].stage for part, split in HELD_OUT.items()},
-                citable=tuple(plan.citable),
-                seed=job.seed,
-                origin={"domain": "buildings", "complexity": target.complexity},
-                compared=target.compared,
-                extras={name: each.stage for (level, name), each in data.extras.items() if level == target.complexity},
-                edits=edits.stage if (edits := data.edits.get(target.complexity)) else None,
-            )
-            for target, job in zip(plan.targets, jobs, strict=True)
-        ]
+        return subjects_of(plan, data, place.run)
+
+
+def subjects_of(plan: Plan, data: StudyData, run: Path) -> list[Subject]:
+    jobs = [network_job(plan.study, target, data, run) for target in plan.targets]
+    return [
+        Subject(
+            title=target.title,
+            network=SavedNetwork(job.stage),
+            layers=template_layers(job.template),
+            ontology=plan.ontology,
+            splits={part: data.splits[target.complexity, split].stage for part, split in HELD_OUT.items()},
+            citable=tuple(plan.citable),
+            seed=job.seed,
+            origin={"domain": "buildings", "complexity": target.complexity},
+            compared=target.compared,
+            extras={name: each.stage for (level, name), each in data.extras.items() if level == target.complexity},
+            edits=edits.stage if (edits := data.edits.get(target.complexity)) else None,
+        )
+        for target, job in zip(plan.targets, jobs, strict=True)
+    ]
