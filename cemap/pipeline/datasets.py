@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from cemap.domains.buildings.sampling import main_classes
 from cemap.domains.buildings.scenes import FEATURES
 from cemap.errors import CemapError
 from cemap.explain.audit.interventions import MOST_EXAMPLES
@@ -63,14 +66,22 @@ def _shortfall(plan: Plan, data: StudyData, complexity: int, concept: str) -> pa
 
 
 def _without_features(test: pa.Table, plan: Plan) -> pa.Table:
-    """For each feature, the first test scenes that have it, to be rendered again without it."""
-    rows = []
+    """Test scenes to render again without a feature. Up to half of each feature's are ones whose class rests on it."""
+    rows, catalogue, count = [], plan.sampler.catalogue, plan.study.data.rendered_without
+    holding = np.column_stack([catalogue.classes[name].holds for name in main_classes(catalogue)])
+    classes = dict(zip(catalogue.vectors.tolist(), map(tuple, holding), strict=True))
+
+    def decides(scene: dict[str, Any], feature: str) -> bool:
+        vector = sum(1 << FEATURES.index(name) for name in scene["features"])
+        return classes.get(vector ^ 1 << FEATURES.index(feature), classes[vector]) != classes[vector]
+
     scenes = test.select(["id", "split", "complexity", "seed", "features"]).slice(0, MOST_EXAMPLES).to_pylist()
-    for feature, concept in zip(FEATURES, plan.sampler.catalogue.features, strict=True):
-        having = [scene for scene in scenes if feature in scene["features"]][: plan.study.data.rendered_without]
+    for feature, concept in zip(FEATURES, catalogue.features, strict=True):
+        having = [scene for scene in scenes if feature in scene["features"]]
+        decided = [scene for scene in having if decides(scene, feature)][: count // 2]
         rows += [
             scene
             | {"id": f"{scene['id']}-no-{feature}", "original": scene["id"], "without": feature, "removed": concept}
-            for scene in having
+            for scene in [*decided, *(scene for scene in having if scene not in decided)][:count]
         ]
     return pa.Table.from_pylist(rows)
