@@ -52,6 +52,7 @@ def check_edits(
             "changes": share(actual[rows]),
             "predicted": share(predicted[rows]),
             "agreement": share((actual == predicted)[rows]),
+            "foreseen": share(predicted[rows & actual]),
         }
 
     removed = np.array([edit.concept for edit in edits])

@@ -1,8 +1,9 @@
 """Changing what a network has seen of a concept, by moving its activations.
 
 The layer is the last that has feature maps, or else the first hidden one. Its strongest responses are regressed on the
-true labels of all the concepts together, so a concept's direction is what it adds with the others held still, and not
-what merely comes with it. To add or remove the concept, that direction is added to every position, or taken away.
+true labels of all the concepts together, by kernel ridge regression. The difference between what that expects of an
+input's own labels and of changed ones is then added at every position. So a concept moves what it adds with the others
+held still, and not what merely comes with it; and it moves less where another concept drives the same channels.
 """
 
 from collections.abc import Sequence
@@ -23,8 +24,8 @@ from cemap.networks.outputs import Outputs
 from cemap.networks.survey import choose_layers
 from cemap.networks.taps import OUTPUT, Tap, hooked, main_tensor, with_tensor
 
-MOST_EXAMPLES = 2000  # that directions are estimated from
-RIDGE = 1.0
+MOST_EXAMPLES = 2000  # that the regression is fitted to
+RIDGE, SHARPNESS = 0.3, 4.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Interventions:
     rows: np.ndarray  # of the inputs; everything else is in their order
     worlds: np.ndarray  # (rows, concepts), bool
     tap: Tap
-    directions: np.ndarray  # (concepts, channels)
+    weights: np.ndarray  # (rows, channels)
     floor: float  # 0 after a ReLU
 
     @classmethod
@@ -51,17 +52,18 @@ class Interventions:
         tap = replace(tap, patches=None)
         rows, worlds = rows[:MOST_EXAMPLES], worlds[:MOST_EXAMPLES]
         responses = responses_of(network, tap, batches(inputs, network.input, rows))
-        centred = worlds - worlds.mean(axis=0)
-        directions = np.linalg.solve(centred.T @ centred + RIDGE * np.eye(worlds.shape[1]), centred.T @ responses)
-        return cls(network, inputs, rows, worlds, tap, directions, 0 if responses.min() >= 0 else -np.inf)
+        weights = np.linalg.solve(
+            _likeness(worlds, worlds) + RIDGE * np.eye(len(worlds)), responses - responses.mean(axis=0)
+        )
+        return cls(network, inputs, rows, worlds, tap, weights, 0 if responses.min() >= 0 else -np.inf)
 
     def changes(self, examples: Sequence[int], worlds: np.ndarray, outputs: Sequence[Output]) -> np.ndarray:
         """Whether each example's output changes, had it shown each of its `worlds` (examples, variants, concepts)."""
-        shifts = torch.from_numpy((worlds.astype(int) - self.worlds[examples, None]) @ self.directions)
         size, found = max(1, BATCH_SIZE // worlds.shape[1]), []
         for start in range(0, len(examples), size):
             (batch,) = batches(self.inputs, self.network.input, self.rows[examples[start : start + size]])
-            own = shifts[start : start + size]
+            before = _likeness(self.worlds[examples[start : start + size], None], self.worlds)
+            own = torch.from_numpy((_likeness(worlds[start : start + size], self.worlds) - before) @ self.weights)
             # The layers before this one run once for all the variants, unless the network has a path around it.
             try:
                 found.append(self._shifted(batch, own).view(*own.shape[:2], len(self.network.outputs.concepts)))
@@ -79,6 +81,12 @@ class Interventions:
 
         with self.network.running(), torch.no_grad(), hooked(self.network.module, [(self.tap.layer, move)]):
             return self.network.logits(self.network.tensors(batch))
+
+
+def _likeness(worlds: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Falls with the share of concepts on which two worlds differ."""
+    agreement = (2.0 * worlds - 1) @ (2.0 * others - 1).T / others.shape[1]
+    return np.exp(SHARPNESS * (agreement - 1) / 2)
 
 
 def differs(meaning: Outputs, logits: np.ndarray, outputs: Sequence[Output]) -> np.ndarray:

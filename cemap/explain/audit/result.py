@@ -84,7 +84,7 @@ class Audit:
         if (cited := self._figures.get("edits", {}).get("cited")) and cited["changes"]["of"]:
             yield (
                 f"Rendered again without a cited feature, {cited['changes']['share']:.0%} of {cited['changes']['of']} "
-                f"scenes change output; interventions foretell {cited['agreement']['share']:.0%} of the outcomes."
+                f"scenes change output. Interventions foresee {_shown(cited['foreseen']['share'], '.0%')} of those."
             )
         if self._figures.get("unverifiable"):
             yield f"{self.unverifiable:.1%} of reasons cite something unlabelled, and so do not count as correct."

@@ -43,11 +43,14 @@ def concept_use(interventions: Interventions, justifier: Justifier, cases: Seque
     use = {}
     for bit, concept in enumerate(justifier.concepts):
         fewest = min(reversals[reversals[:, bit] > 0, bit], default=-1)
-        outcomes: dict[bool | None, list[bool]] = {True: [], False: [], None: []}
-        for row in np.flatnonzero(reversals[:, bit] == fewest):
-            due = _should_change(justifier, _packed(variants[row, bit]), said[examples[row]])
-            outcomes[due].append(changed[row, bit])
-        use[concept] = {"follows": share(outcomes[True]), "strays": share(outcomes[False])}
+        follows, strays = [], []
+        for row in np.flatnonzero(reversals[:, bit]):
+            variant, conclusion = _packed(variants[row, bit]), said[examples[row]]
+            if not justifier.worlds.obstacle(variant, conclusion):
+                strays += [changed[row, bit]] * int(reversals[row, bit] == fewest)
+            elif _tips(justifier, variant, bit, conclusion):
+                follows.append(changed[row, bit])
+        use[concept] = {"follows": share(follows), "strays": share(strays)}
     return use
 
 
@@ -55,10 +58,12 @@ def is_shortcut(use: dict[str, Any]) -> bool:
     return bool(use["strays"]["of"]) and use["strays"]["interval"][0] > SHORTCUT
 
 
-def _should_change(justifier: Justifier, world: int, said: Observation) -> bool | None:
-    if not justifier.worlds.obstacle(world, said):
-        return False
-    return None if justifier.worlds.obstacle(world, Observation(said.concept, not said.holds)) else True
+def _tips(justifier: Justifier, world: int, bit: int, said: Observation) -> bool:
+    """Whether the world gives the other output, and would not but for this concept."""
+    denial = Observation(said.concept, not said.holds)
+    return not justifier.worlds.obstacle(world, denial) and (
+        not justifier.worlds.obstacle(world ^ 1 << bit, said) or bool(justifier.worlds.obstacle(world ^ 1 << bit, None))
+    )
 
 
 def _packed(world: np.ndarray) -> int:
