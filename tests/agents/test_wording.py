@@ -68,6 +68,7 @@ def test_an_action_that_no_rule_covers(explain):
 
 
 def test_why_not_and_an_output_that_was_not_chosen_read_alike(explain):
-    text = "It saw a tilt and speed at most 0.4, which is a reason not to push left. It rated that 0.80 lower in probability."
+    text = "It saw a tilt and speed at most 0.4, which is a reason not to push left. "
+    text += "It rated that 0.80 lower in probability."
     assert explain(options=Options(why_not="pushleft")).contrast.text == text
     assert explain(options=Options(output="PushLeft")).text == text

@@ -212,6 +212,19 @@ def test_few_labels_are_still_audited(project):
     assert "prototype" in pq.read_table(project / "run" / "results.parquet")["method"].to_pylist()
 
 
+def test_unlabelled_images_train_the_mappers_and_their_controls_unless_that_is_turned_off(project):
+    def methods():
+        again(project)
+        rows = pq.read_table(project / "run" / "results.parquet").to_pylist()
+        return {(row["purpose"], row["method"]) for row in rows if row["method"] in ("prototype", "semantic")}
+
+    (project / "labels.csv").write_text("\n".join((project / "labels.csv").read_text().splitlines()[:41]))
+    roles = ("bundle", "literal", "output_only", "untrained")
+    assert methods() == {(role, method) for role in roles for method in ("prototype", "semantic")}
+    edit(project / "study.toml", "[bundle.mappers]", "[bundle]\nfew_labels = false\n[bundle.mappers]")
+    assert not methods()
+
+
 def test_nothing_is_redone_for_the_same_model_and_data(project):
     torch.save({"epoch": 3, "state_dict": trained().state_dict()}, project / "weights.pt")
     assert again(project) == ["Check inputs"]

@@ -38,7 +38,8 @@ class Telling:
         how = f"{f'by {rule.name} ' if rule and rule.name else ''}it {self._did(self.chosen)}"
         if not (rule and rule.goal):
             return f"It {saw}, so {how}." if beliefs else f"It {self._did(self.chosen)}, as it does whatever it sees."
-        return f"It {saw}{',' * (', ' in saw or ' not ' in saw)} and wanted {rule.goal}, so {how}."
+        pause = "," if ", " in saw or " not " in saw or " and no " in saw else ""
+        return f"It {saw}{pause} and wanted {rule.goal}, so {how}."
 
     def unjustified(self, doubtful: Reason | None) -> str:
         """No motive is made up for an action that no rule calls for."""
