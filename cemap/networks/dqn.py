@@ -1,6 +1,8 @@
 """Deep Q-learning with replay, after Mnih et al. (2015), for a game with few enough states to list.
 
 The network sees only each state's observation. Illegal actions are masked, both in play and in the targets.
+A replayed state is trained on every action ever tried in it, towards the mean of what followed. Single outcomes are
+too noisy to tell a move that nearly always wins from one that always does.
 """
 
 from collections.abc import Callable
@@ -72,15 +74,11 @@ def learn(
         count = played - (done - 1) * GAMES_PER_ROUND
         memory = np.vstack([memory, *_play(module, game, count, exploration, random)])
         # All of a round's targets come from the network as it stands now, which is what a target network is for.
-        replayed = _replay(
-            module,
-            game,
-            memory[random.integers(len(memory), size=updates * settings.batch_size)],
-            settings.discount,
-            random,
-        )
-        for states, actions, targets in zip(*(column.split(settings.batch_size) for column in replayed), strict=True):
-            loss = mse_loss(module(game.observations[states]).gather(1, actions[:, None])[:, 0], targets)
+        targets, remembered = _targets(module, game, memory, settings.discount)
+        replayed = remembered[random.integers(len(remembered), size=(updates, settings.batch_size))]
+        for states in torch.as_tensor(replayed, device=targets.device):
+            tried = ~targets[states].isnan()
+            loss = mse_loss(module(game.observations[states])[tried], targets[states][tried])
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -115,17 +113,16 @@ def _play(
     return transitions
 
 
-def _replay(
-    module: nn.Module, game: Game, memories: np.ndarray, discount: float, random: np.random.Generator
-) -> list[Tensor]:
-    """The states, actions and target values of some memories, each under a symmetry drawn at random."""
-    states, actions, following = memories[:, [0, 1, 3]].astype(int).T
-    symmetry, targets = (
-        random.integers(len(game.mirrored_states), size=len(memories)),
-        memories[:, 2].astype(np.float32),
-    )
-    if (goes_on := following != END).any():
-        distinct, places = np.unique(game.mirrored_states[symmetry, following][goes_on], return_inverse=True)
-        targets[goes_on] += discount * q_values(module, game, distinct).max(axis=1)[places]
-    columns = game.mirrored_states[symmetry, states], game.mirrored_actions[symmetry, actions], targets
-    return [torch.as_tensor(column, device=game.observations.device) for column in columns]
+def _targets(module: nn.Module, game: Game, memory: np.ndarray, discount: float) -> tuple[Tensor, np.ndarray]:
+    """The mean target (states, actions), which is NaN where nothing was tried, and the state of each memory.
+
+    Every memory counts under every symmetry.
+    """
+    states, actions, following = memory[:, [0, 1, 3]].astype(int).T
+    values = q_values(module, game, np.arange(len(game.legal))).max(axis=1)[game.mirrored_states].mean(axis=0)
+    returns = memory[:, 2] + discount * np.where(following == END, 0, values[following])
+    mirrored = game.mirrored_states[:, states]
+    places = np.ravel_multi_index((mirrored, game.mirrored_actions[:, actions]), game.legal.shape).ravel()
+    sums, counts = (np.bincount(places, each, game.legal.size) for each in (np.tile(returns, len(mirrored)), None))
+    means = torch.tensor(sums, dtype=torch.float32) / torch.tensor(counts)
+    return means.view(game.legal.shape).to(game.observations.device), mirrored.ravel()
