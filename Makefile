@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/cemap run jobs/demo.toml --out runs/demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

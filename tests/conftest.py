@@ -1,12 +1,22 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 torch.set_num_threads(1)  # the networks here are too small to gain from more
 
 DATA = Path(__file__).parent / "data"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture run in one process."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(folder if folder == "serving" else f"{folder}-{item.path.stem}"))
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "cemap"
-LAYERS = ["logic", "networks", "mapping", "explain", "domains", "pipeline", "serving", "cli"]
+LAYERS = ["logic", "networks", "mapping", "surrogates", "explain", "domains", "pipeline", "serving", "cli"]
 CONFINED = {
     "ray": ("pipeline/", "serving/"),
-    "mlflow": ("pipeline/tracking.py",),
+    "mlflow": ("pipeline/tracking.py", "pipeline/registry.py", "pyfunc.py"),
     "bpy": ("domains/buildings/blender/",),
 }
 

@@ -21,8 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--legal", action="append", metavar="A,B", help="the actions that are allowed")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="an agent's true states, to account for mistakes")
     parser.add_argument("--explored", metavar="ACTION", help="the action that an agent took at random")
-    parser.add_argument("--method", default="ontology", help="default: %(default)s")
-    parser.add_argument("--heat-maps", type=Path, metavar="DIR", help="write a picture of where each cited concept is")
+    parser.add_argument("--method", help="ontology (the default), soft_tree, grey_box or action_influence")
+    parser.add_argument(
+        "--heat-maps", type=Path, metavar="DIR", help="draw where each cited concept is, or the soft tree"
+    )
     add_model_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one line of JSON for each input")
 
@@ -68,12 +70,16 @@ def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list
 
 
 def print_explanation(path: Path, explanation: Mapping[str, Any], *, proof: bool) -> None:
-    output, verdict = explanation["output"], explanation["verdict"]
+    output = explanation["output"]
+    heading = f"{path}: {'not ' * (not output['holds'])}{output['concept']} (score {output['score']:.2f})"
+    if not (verdict := explanation.get("verdict")):  # from a surrogate
+        print(f"{heading}, by {explanation['method']}")
+        _print_wrapped(explanation["text"])
+        _print_contrast(explanation)
+        return
     reasons = explanation["opposing" if verdict == "contradicted" else "justifications"]
     belief = f", belief {reasons[0]['belief']:.2f}" if reasons else ""
-    print(
-        f"{path}: {'not ' * (not output['holds'])}{output['concept']} (score {output['score']:.2f}), {verdict}{belief}"
-    )
+    print(f"{heading}, {verdict}{belief}")
     _print_wrapped(explanation["text"])
     if not proof:
         return
@@ -85,14 +91,18 @@ def print_explanation(path: Path, explanation: Mapping[str, Any], *, proof: bool
             print(f"    axiom  ({hidden} more, which --json lists)")
         for axiom in reason["axioms"][hidden:]:
             print(f"    axiom  {axiom}")
-    if contrast := explanation.get("contrast"):
-        _print_wrapped(f"Why not {contrast['concept']}? {contrast['text']}")
-    if change := (contrast or explanation)["change"]:
+    _print_contrast(explanation)
+    if change := (explanation.get("contrast") or explanation)["change"]:
         _print_wrapped(change["text"])
     for conflict in explanation["conflicts"]:
         print(f"  These cannot all be true: {', '.join(map(_show, conflict['observations']))}")
     if not explanation["complete"]:
         print("  The reasoner left some axioms out, so a reason may have been missed. `cemap check` lists them.")
+
+
+def _print_contrast(explanation: Mapping[str, Any]) -> None:
+    if contrast := explanation.get("contrast"):
+        _print_wrapped(f"Why not {contrast['concept']}? {contrast['text']}")
 
 
 def _print_wrapped(text: str) -> None:

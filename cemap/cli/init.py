@@ -12,6 +12,7 @@ TEMPLATES: dict[str, tuple[str, ...]] = {
     "demo": ("ontologies/buildings.owl",),
     "custom": (),
     "gym": ("templates/example-agent.zip",),
+    "outpost": ("templates/outpost-agent.zip",),
     "tictactoe": ("ontologies/tictactoe.owl",),
 }
 

@@ -32,10 +32,7 @@ class Opponent:
     """Sees only a board's picture. The game itself says which moves are legal, and what was really there."""
 
     def __init__(self, folder: Path) -> None:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        from cemap.domains.tictactoe.concepts import PICTURES
+        from cemap.domains.tictactoe.pictures import read_pictures
         from cemap.explain.bundle import read_bundle
         from cemap.explain.explainer import Explainer
         from cemap.explain.manifest import open_manifest
@@ -43,9 +40,8 @@ class Opponent:
         if open_manifest(folder).origin.get("domain") != "tictactoe":
             raise CemapError(f"{folder} is not a tic-tac-toe bundle. `cemap init tictactoe` writes the study for one.")
         bundle = read_bundle(folder)
-        table = pq.ParquetFile(pa.BufferReader(bundle.attachments[PICTURES])).read().to_pydict()
         self.actions, self._explainer = bundle.network.outputs.concepts, Explainer(bundle)
-        self._pictures = dict(zip(table["board"], table["input"], strict=True))
+        self._pictures = read_pictures(bundle)
 
     def explain(self, board: Board, **options: Any) -> "Explanation":
         from cemap.domains.tictactoe.concepts import labels

@@ -51,6 +51,9 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
         print(f"  SHORTCUT: the network relies on {concept} where the ontology does not.")
     for line in bundle.get("section", {}).get("summary", ()):
         print(f"  {line}")
+    for row in bundle.get("comparison", ()):
+        figures = [f"{key} {row[key]:{style}}" for key, style in (("fidelity", ".1%"), ("reward", ".4g")) if key in row]
+        print(f"  {row['method']}: {', '.join(figures)}")
 
 
 def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:

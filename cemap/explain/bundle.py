@@ -35,9 +35,10 @@ from cemap.formats import read_manifest
 from cemap.logic import Ontology, read_ontology, write_ontology
 from cemap.mapping.mapper import Control, Mapper
 from cemap.networks.main_network import MainNetwork
+from cemap.surrogates.stored import Surrogate, read_surrogate, write_surrogate
 
 ONTOLOGY, ATTACHED = "ontology", "attachments"
-CONTROL = "control-{}.safetensors"
+CONTROL, SURROGATE = "control-{}.safetensors", "surrogate-{}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Bundle:
     origin: Mapping[str, Any]
     controls: Mapping[Control, tuple[Mapper, ...]] = field(default_factory=dict)  # each in the order of `mappers`
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # a domain's own files, by name
+    surrogates: Mapping[Any, Surrogate] = field(default_factory=dict)  # by method
+    comparison: tuple[dict[str, Any], ...] = ()  # of the methods
+
+    @property
+    def methods(self) -> list[str]:
+        return ["ontology"] * bool(self.mappers) + list(self.surrogates)
 
 
 def read_bundle(folder: Path, model: Any = None) -> Bundle:
@@ -61,6 +68,9 @@ def read_bundle(folder: Path, model: Any = None) -> Bundle:
         controls = {
             name: read_mappers(folder / CONTROL.format(name), cards) for name, cards in manifest.controls.items()
         }
+        surrogates = {
+            name: read_surrogate(folder / SURROGATE.format(name), card) for name, card in manifest.surrogates.items()
+        }
         for tap in {tap for card in manifest.mappers for tap in card.taps}:
             network.module.get_submodule(tap.layer)
     except (SafetensorError, RuntimeError, KeyError, ValueError, AttributeError) as error:
@@ -71,9 +81,8 @@ def read_bundle(folder: Path, model: Any = None) -> Bundle:
     attachments = {
         Path(name).name: (folder / name).read_bytes() for name in manifest.files if name.startswith(ATTACHED)
     }
-    return Bundle(
-        network, mappers, ontology, manifest.min_belief, manifest.audit, manifest.origin, controls, attachments
-    )
+    about = manifest.min_belief, manifest.audit, manifest.origin
+    return Bundle(network, mappers, ontology, *about, controls, attachments, surrogates, manifest.comparison)
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
@@ -89,6 +98,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         for file, content in bundle.attachments.items():
             (draft / ATTACHED).mkdir(exist_ok=True)
             (draft / ATTACHED / file).write_bytes(content)
+        cards = {name: write_surrogate(draft / SURROGATE.format(name), own) for name, own in bundle.surrogates.items()}
         ontology = write_ontology(bundle.ontology, draft / ONTOLOGY)
         Manifest(
             written_by=f"cemap {__version__}",
@@ -100,6 +110,8 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
             origin=dict(bundle.origin),
             files=dict(checksums(draft)),
             controls={name: tuple(each.card for each in mappers) for name, mappers in bundle.controls.items()},
+            surrogates=cards,
+            comparison=bundle.comparison,
         ).write(draft)
         remove_files(folder)
         shutil.copytree(draft, folder, copy_function=shutil.move, dirs_exist_ok=True)

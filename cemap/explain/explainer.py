@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cemap.errors import CemapError
-from cemap.explain.agents import AgentJustifier
 from cemap.explain.bundle import Bundle, read_bundle, require_replaceable, write_bundle
-from cemap.explain.explanation import Explanation
 from cemap.explain.heat import with_heat_maps
 from cemap.explain.inputs import batches, listed
-from cemap.explain.justifier import Justifier
+from cemap.explain.methods import Methods, chosen_method
 from cemap.explain.options import Options, Unit
 from cemap.mapping.mapper import probabilities, taps_of
+from cemap.networks.inputs import take
 
 if TYPE_CHECKING:
     from cemap.explain.audit import Audit
@@ -25,14 +24,21 @@ class Explainer:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._justifier = justifier_for(bundle)
+        self._methods = Methods(bundle)
 
     def __repr__(self) -> str:
         bundle, audit = self._bundle, self._bundle.audit
         scored = f"; correct {audit['correct']:.3f} on {audit['examples']:,} held-out examples" if audit else ""
-        return f"<Explainer of {', '.join(bundle.network.outputs.concepts)} by {len(bundle.mappers)} concepts{scored}>"
+        ways = ", ".join([f"{len(bundle.mappers)} concepts", *bundle.surrogates])
+        return f"<Explainer of {', '.join(bundle.network.outputs.concepts)} by {ways}{scored}>"
 
-    def explain(self, x: Any, **options: Any) -> Explanation:
+    @property
+    def methods(self) -> dict[str, Mapping[str, Any]]:
+        """The values that `method` may take, each with its figures: the stored audit, or a surrogate's training."""
+        own = self._bundle
+        return {name: own.audit if name == "ontology" else own.surrogates[name].figures for name in own.methods}
+
+    def explain(self, x: Any, **options: Any) -> Any:
         """`x` is one input: a path, a file's bytes, a Pillow image, an array, a tensor or a dictionary of arrays.
 
         The options are those of `explain_batch`.
@@ -46,29 +52,34 @@ class Explainer:
         output: Unit | None = None,
         why_not: Unit | None = None,
         legal: Sequence[Unit] | None = None,
-        method: str = "ontology",
+        method: str | None = None,
         heat_maps: bool = False,
         truth: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
         explored: Unit | None = None,
-    ) -> list[Explanation]:
+    ) -> list[Any]:
         """`output` picks which output to explain, `why_not` adds a contrast, and `legal` lists the actions allowed.
+
+        Each result is an `Explanation`, or for another `method` than "ontology" a `SurrogateExplanation`.
 
         For an agent, `truth` says which concepts really hold, for all the inputs or in a list for each, and `explored`
         names an action that was taken at random.
         """
-        options = Options(output=output, why_not=why_not, legal=legal, method=method, explored=explored)
+        options = Options(
+            output=output, why_not=why_not, legal=legal, method=method, heat_maps=heat_maps, explored=explored
+        )
+        by_ontology = chosen_method(self._bundle.methods, options) == "ontology"
         network, mappers = self._bundle.network, self._bundle.mappers
         network.require_unchanged()
         if network.outputs.kind != "action" and (truth is not None or explored is not None):
             raise CemapError("truth and explored apply only to an agent. To check a classifier's reasons, audit it.")
         inputs = listed(xs, network.input)
         each_one = (replace(options, truth=own) for own in _truths(truth, len(inputs)))
-        explanations: list[Explanation] = []
+        explanations: list[Any] = []
         for batch in batches(inputs, network.input):
             scores, activations = network.run(batch, taps_of(mappers))
-            rows = zip(scores, probabilities(mappers, activations).tolist(), strict=True)
-            own = [self._justifier.explain(*row, next(each_one)) for row in rows]
-            explanations += with_heat_maps(network, mappers, batch, own) if heat_maps else own
+            rows = enumerate(zip(scores, probabilities(mappers, activations).tolist(), strict=True))
+            own: list[Any] = [self._methods.explain(take(batch, n), *row, next(each_one)) for n, row in rows]
+            explanations += with_heat_maps(network, mappers, batch, own) if heat_maps and by_ontology else own
         return explanations
 
     def audit(self, inputs: Any, labels: Any, *, concepts: Mapping[str, str] | None = None) -> "Audit":
@@ -76,7 +87,7 @@ class Explainer:
         from cemap.explain.audit import audit
         from cemap.explain.labels import read_labels
 
-        network = self._bundle.network
+        network, justifier = self._bundle.network, self._methods.justifier
         xs = listed(inputs, network.input)
         table = read_labels(
             labels,
@@ -87,7 +98,7 @@ class Explainer:
             count=len(xs),
             remembered=self._bundle.origin.get("columns"),
         )
-        return audit(self._bundle, self._justifier, xs, table.columns, xs.names)
+        return audit(self._bundle, justifier, xs, table.columns, xs.names)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a bundle to a new or empty folder, or over an earlier bundle."""
@@ -109,10 +120,11 @@ def load(path: str | PathLike[str], model: Any = None) -> Explainer:
     return Explainer(read_bundle(Path(path).expanduser(), model))
 
 
-def justifier_for(bundle: Bundle) -> Justifier:
-    concepts = [mapper.card.concept for mapper in bundle.mappers]
-    kind = AgentJustifier if bundle.network.outputs.kind == "action" else Justifier
-    return kind(bundle.ontology, bundle.network.outputs, concepts, bundle.min_belief)
+def bundle_of(explainer: Explainer) -> Bundle:
+    if not isinstance(explainer, Explainer):
+        raise CemapError("Give an explainer, from cemap.fit, cemap.load or cemap.wrap.")
+    explainer._bundle.network.require_unchanged()
+    return explainer._bundle
 
 
 def _truths(truth: Any, count: int) -> Sequence[Mapping[str, Any] | None]:

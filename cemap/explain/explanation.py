@@ -1,10 +1,11 @@
 """What cemap says about one output of a network."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cemap.explain.notebook import as_html
+from cemap.logic.justification import ProofStep
 
 Verdict = Literal["justified", "unsupported", "contradicted"]
 Cause = Literal["exploration", "misreading", "bad_choice"]
@@ -36,6 +37,7 @@ class Reason:
     axioms: tuple[str, ...]
     belief: float  # the probability that all the observations are true
     text: str
+    steps: tuple[ProofStep, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,19 @@ class Decision:
     misread: tuple[Claim, ...] = ()  # the mappers' answers that the true state belies
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """Those of the reason that the text gives."""
+
+    observations: tuple[Claim, ...]
+    axioms: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     """Comes from `Explainer.explain`; the constructor is internal."""
 
+    method: Literal["ontology"] = "ontology"
     output: Output
     verdict: Verdict
     complete: bool
@@ -102,6 +113,13 @@ class Explanation:
     contrast: Contrast | None = None
     decision: Decision | None = None
     heat_maps: dict[str, list[list[float]]] | None = None  # by concept, in rows from the top
+    evidence: Evidence = field(init=False)
+
+    def __post_init__(self) -> None:
+        reason = self.reason
+        object.__setattr__(
+            self, "evidence", Evidence(reason.observations, reason.axioms) if reason else Evidence((), ())
+        )
 
     @property
     def reason(self) -> Reason | None:
@@ -110,8 +128,11 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain dictionaries and lists, exactly as `cemap explain --json` and the HTTP route give them."""
+        return json.loads(self.to_json())
+
+    def to_json(self) -> str:
         given = {name: value for name, value in vars(self).items() if value is not None or name == "change"}
-        return json.loads(json.dumps(given, default=vars))
+        return json.dumps(given, default=vars, separators=(",", ":"))
 
     def __str__(self) -> str:
         return self.text

@@ -10,9 +10,9 @@ import torch
 from cemap.explain.audit import audit
 from cemap.explain.bundle import Bundle
 from cemap.explain.constraints import constraint_for
-from cemap.explain.explainer import justifier_for
 from cemap.explain.inputs import batches
 from cemap.explain.justifier import MIN_BELIEF
+from cemap.explain.methods import justifier_for
 from cemap.logic import Ontology
 from cemap.mapping.design import select
 from cemap.mapping.ensemble import design_ensemble, views, within_memory

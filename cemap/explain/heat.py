@@ -28,18 +28,30 @@ PATH_STEPS = 8
 TOGETHER = 8  # inputs whose graphs are in memory at once
 
 
+Maps = dict[str, list[list[float]]]  # by concept, in rows from the top
+
+
 def with_heat_maps(
     network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, explanations: Sequence[Explanation]
 ) -> list[Explanation]:
-    """Adds a map for each concept that the leading reason cites. Its peak is the concept's probability."""
-    cited = [[claim.concept for claim in each.reason.observations] if each.reason else [] for each in explanations]
-    maps = heat_maps(network, mappers, batch, cited)
-    finished = []
-    for explanation, own in zip(explanations, maps, strict=True):
-        chance = {reading.concept: reading.probability for reading in explanation.observations}
-        scaled = {concept: (heat.astype(float) * chance[concept]).round(3).tolist() for concept, heat in own.items()}
-        finished.append(replace(explanation, heat_maps=scaled))
-    return finished
+    maps = scaled_maps(network, mappers, batch, list(map(cited, explanations)))
+    return [replace(explanation, heat_maps=own) for explanation, own in zip(explanations, maps, strict=True)]
+
+
+def cited(explanation: Explanation) -> dict[str, float]:
+    """The probability of each concept in the leading reason."""
+    claims = explanation.reason.observations if explanation.reason else ()
+    return {claim.concept: claim.probability if claim.holds else 1 - claim.probability for claim in claims}
+
+
+def scaled_maps(
+    network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, wanted: Sequence[dict[str, float]]
+) -> list[Maps]:
+    """Each map's peak is its concept's probability."""
+    return [
+        {concept: (heat.astype(float) * chances[concept]).round(3).tolist() for concept, heat in own.items()}
+        for chances, own in zip(wanted, heat_maps(network, mappers, batch, list(map(list, wanted))), strict=True)
+    ]
 
 
 def heat_maps(

@@ -1,9 +1,10 @@
 """Turning an image, however it is given, into the pixels that a main network was trained on."""
 
 import io
+import math
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +39,13 @@ def opened(image: Any, use: Callable[[Image.Image], T]) -> T:
         return _from_bytes(image, use)
     with _decoding():
         return use(_upright(image if isinstance(image, Image.Image) else _from_array(image)))
+
+
+def pixel_count(content: bytes) -> int:
+    """From a file's header alone. 0 for what is not an image."""
+    with suppress(CemapError), _decoding():
+        return math.prod(Image.open(io.BytesIO(content), formats=FORMATS).size)
+    return 0
 
 
 def _from_file(path: Path, use: Callable[[Image.Image], T]) -> T:

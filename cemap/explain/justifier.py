@@ -54,6 +54,11 @@ class Seen:
         return sorted(range(len(self.claims)), key=lambda number: -self.claims[number].probability)
 
 
+def require_finite(scores: np.ndarray, probabilities: Sequence[float]) -> None:
+    if not math.isfinite(sum(probabilities) + scores.sum()):
+        raise CemapError("The network or a mapper gave NaN or infinity. Check the scale of the input's values.")
+
+
 class Justifier:
     def __init__(self, ontology: Ontology, outputs: Outputs, concepts: Sequence[str], min_belief: float) -> None:
         self.ontology, self.outputs, self.concepts = ontology, outputs, tuple(concepts)
@@ -74,6 +79,7 @@ class Justifier:
 
         A `brief` explanation is for counting: it has no proofs, conflicts or change.
         """
+        require_finite(scores, probabilities)
         readings = tuple(Reading(name, float(p)) for name, p in zip(self.concepts, probabilities, strict=True))
         seen, output = self.see(probabilities), decide(self.outputs, scores, options)
         said = self.conclusion(output.concept, output.holds)
@@ -90,7 +96,7 @@ class Justifier:
             observations=readings,
             justifications=supporting,
             opposing=opposing,
-            conflicts=() if consistent or brief else self._conflicts(seen),
+            conflicts=() if consistent or brief else self.conflicts(seen),
             change=None if brief else self.change(seen, self._other(output, scores, options)),
             contrast=None if options.why_not is None else self._contrast(seen, output, scores, options),
             text=text,
@@ -112,7 +118,13 @@ class Justifier:
 
     def reasons(self, seen: Seen, conclusion: Observation, brief: bool = False) -> tuple[Reason, ...]:
         return tuple(
-            Reason(tuple(seen.claims[number] for number in subset), proof.axioms, seen.belief(subset), proof.text)
+            Reason(
+                tuple(seen.claims[number] for number in subset),
+                proof.axioms,
+                seen.belief(subset),
+                proof.text,
+                proof.steps,
+            )
             for subset in self.subsets(seen, conclusion)[:REASONS_SHOWN]
             if (proof := NO_PROOF if brief else self._proof_of(seen, subset, conclusion))
         )
@@ -161,7 +173,7 @@ class Justifier:
             text=text if legal else f"{rival.concept} is not allowed here.",
         )
 
-    def _conflicts(self, seen: Seen) -> tuple[Conflict, ...]:
+    def conflicts(self, seen: Seen) -> tuple[Conflict, ...]:
         observations = self.worlds.observations(seen.world)
         confident = [observations[n] for n in seen.surest_first() if seen.claims[n].probability >= CONFIDENT]
         return tuple(

@@ -1,6 +1,7 @@
 """A bundle's `manifest.json`. docs/formats.md describes it."""
 
 import hashlib
+import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -39,7 +40,9 @@ class Manifest:
     audit: dict[str, Any]
     origin: dict[str, Any]
     files: dict[str, str]  # path within the bundle -> SHA-256
-    controls: dict[Control, tuple[MapperCard, ...]] = field(default_factory=dict)  # version 1 has none
+    controls: dict[Control, tuple[MapperCard, ...]] = field(default_factory=dict)  # version 1 has none of these
+    surrogates: dict[Literal["soft_tree", "grey_box", "action_influence"], dict[str, Any]] = field(default_factory=dict)
+    comparison: tuple[dict[str, Any], ...] = ()
 
     def write(self, folder: Path) -> None:
         write_manifest(folder / MANIFEST, FORMAT, VERSION, asdict(self))
@@ -48,7 +51,7 @@ class Manifest:
 def checksums(folder: Path) -> Iterator[tuple[str, str]]:
     for path in sorted(folder.rglob("*")):
         if path.is_file():
-            yield path.relative_to(folder).as_posix(), _checksum(path)
+            yield path.relative_to(folder).as_posix(), checksum(path)
 
 
 def open_manifest(folder: Path) -> Manifest:
@@ -62,12 +65,12 @@ def open_manifest(folder: Path) -> Manifest:
         raise damaged(folder, f"in {MANIFEST}, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     if manifest.ontology not in manifest.files:
         raise damaged(folder, f"{manifest.ontology} is not one of its files")
-    for name, checksum in manifest.files.items():
+    for name, saved in manifest.files.items():
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise damaged(folder, f"{MANIFEST} names {name}, which is outside it")
         if not (folder / name).is_file():
             raise damaged(folder, f"{name} is missing")
-        if _checksum(folder / name) != checksum:
+        if checksum(folder / name) != saved:
             raise damaged(folder, f"{name} has changed since it was saved")
     return manifest
 
@@ -82,11 +85,19 @@ def whole_manifest(folder: Path) -> Manifest | None:
         return None
 
 
+def copy_bundle(folder: Path, target: Path) -> Path:
+    """Without any other files that are kept in its folder."""
+    for name in (*open_manifest(folder).files, MANIFEST):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, target / name)
+    return target
+
+
 def damaged(folder: Path, cause: str) -> CemapError:
     return CemapError(f"The bundle {folder} is damaged: {cause}. Copy it again, or repeat the run that made it.")
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -10,7 +10,7 @@ from cemap.errors import CemapError
 from cemap.explain.explanation import Output
 from cemap.networks.outputs import Outputs
 
-METHODS = ("ontology",)
+METHODS = ("ontology", "soft_tree", "grey_box", "action_influence")
 Unit = str | int  # an output's class, or its number from 0
 
 
@@ -19,12 +19,13 @@ class Options:
     output: Unit | None = None
     why_not: Unit | None = None
     legal: str | Sequence[Unit] | None = None
-    method: str = "ontology"
+    method: str | None = None  # by default, the first that the bundle has
+    heat_maps: bool = False
     truth: Mapping[str, Any] | None = None  # an agent's true state
     explored: Unit | None = None  # the action that an agent took at random
 
     def __post_init__(self) -> None:
-        if str(self.method).lower() not in METHODS:
+        if self.method is not None and str(self.method).lower() not in METHODS:
             raise CemapError(f"method must be {' or '.join(METHODS)}, not {self.method}.")
 
 

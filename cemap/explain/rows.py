@@ -88,9 +88,8 @@ def _without_target(item: Any, inputs: Any) -> Any:
 
 
 def _names(inputs: Any) -> list[str] | None:
-    if hasattr(inputs, "samples") and isinstance(inputs, Dataset):  # as in torchvision's ImageFolder
-        samples = inputs.samples
-        return _names(samples) if isinstance(samples, list) and len(samples) == len(inputs) else None
+    if isinstance(samples := getattr(inputs, "samples", None), list):  # as in torchvision's ImageFolder
+        return _names(samples) if len(samples) == len(inputs) else None
     if not isinstance(inputs, list | tuple | np.ndarray) or not len(inputs):
         return None
     if not isinstance(_without_target(inputs[0], inputs), str | PathLike):

@@ -38,6 +38,19 @@ def narrate(ontology: Ontology, facts: Sequence[Concept], steps: Sequence[Step],
     return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
 
 
+def state(ontology: Ontology, step: Step) -> str:
+    """One step by itself, without its rules."""
+
+    def it(facts: Sequence[Concept]) -> str:
+        return f"it {Phrases(ontology).predicate(all_of(tuple(facts)))}"
+
+    if step.supposed:
+        return f"Suppose {it(step.results)}."
+    if step.results == (NOTHING,):
+        return f"It cannot be true that {it(step.premises)}." if step.premises else "Nothing at all can exist."
+    return f"Since {it(step.premises)}, {it(step.results)}." if step.premises else f"In any case {it(step.results)}."
+
+
 class _Teller:
     def __init__(self, ontology: Ontology, facts: Sequence[Concept], steps: Sequence[Step], goal: Concept) -> None:
         self.names, self.phrases, self.goal = ontology.names, Phrases(ontology), goal

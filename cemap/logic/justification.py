@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cemap.logic.english import narrate
+from cemap.logic.english import narrate, state
 from cemap.logic.ontology import Ontology
 from cemap.logic.steps import steps
 from cemap.logic.syntax import NOTHING, Axiom, Observation, asserted
+
+
+@dataclass(frozen=True)
+class ProofStep:
+    text: str
+    axioms: tuple[str, ...]  # none for a supposition
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,7 @@ class Justification:
     axioms: tuple[str, ...]  # in Manchester syntax, from the observations to the conclusion
     text: str
     assumptions: tuple[str, ...] = ()  # those of the axioms that close a class, and are not in the ontology
+    steps: tuple[ProofStep, ...] = ()
 
 
 def present(
@@ -26,9 +33,14 @@ def present(
     goal = NOTHING if conclusion is None else asserted(conclusion)
     proof = steps(facts, axioms, goal)
     ordered = dict.fromkeys([*(rule.axiom for step in proof for rule in step.rules), *axioms])
+    shown = {axiom: ontology.show(axiom) for axiom in ordered}
     return Justification(
         tuple(observations),
-        tuple(map(ontology.show, ordered)),
+        tuple(shown.values()),
         narrate(ontology, facts, proof, goal),
-        tuple(ontology.show(axiom) for axiom in ordered if axiom.assumed),
+        tuple(shown[axiom] for axiom in ordered if axiom.assumed),
+        tuple(
+            ProofStep(state(ontology, step), tuple(dict.fromkeys(shown[rule.axiom] for rule in step.rules)))
+            for step in proof
+        ),
     )

@@ -81,4 +81,5 @@ def taps_of(mappers: Sequence[Mapper]) -> tuple[Tap, ...]:
 
 def probabilities(mappers: Sequence[Mapper], activations: Activations) -> np.ndarray:
     """(inputs, mappers)"""
-    return np.stack([mapper.probabilities(activations) for mapper in mappers], axis=1)
+    columns = [mapper.probabilities(activations) for mapper in mappers]
+    return np.stack(columns, axis=1) if columns else np.empty((len(activations), 0), np.float32)

@@ -84,7 +84,7 @@ def _stand_in(module: nn.Module, layers: list[nn.Module], substitutes: Mapping[s
     own = dict(chain(module.named_parameters(), module.named_buffers())) if substitutes else {}
     others |= {id(own[name]): tensor.to(own[name], copy=True) for name, tensor in substitutes.items()}
     for layer in layers:
-        for table in (layer._parameters, layer._buffers):
+        for table in _tables(layer)[:2]:
             for name, tensor in list(table.items()):
                 if id(tensor) in others:
                     table[name] = others[id(tensor)]

@@ -22,7 +22,7 @@ def weights_fingerprint(module: nn.Module) -> str:
     digest = hashlib.sha256()
     for name, tensor in sorted(tensors_of(module).items()):
         digest.update(name.encode())
-        digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy())
+        digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data)
     return digest.hexdigest()[:32]
 
 
@@ -46,7 +46,7 @@ def random_weights(module: nn.Module) -> dict[str, Tensor]:
             weights[name] = torch.from_numpy(drawn).to(tensor)
         else:
             weights[name] = torch.full_like(tensor, not any(word in name.split(".")[-1] for word in ("bias", "beta")))
-    for name, tensor in module.named_buffers():
+    for name, buffer in module.named_buffers():
         if name.endswith(("running_mean", "running_var")):
-            weights[name] = torch.full_like(tensor, name.endswith("var"))
+            weights[name] = torch.full_like(buffer, name.endswith("var"))
     return weights

@@ -7,7 +7,7 @@ from cemap.errors import CemapError
 from cemap.explain.audit import Audit, audit
 from cemap.explain.audit.edits import Edit
 from cemap.explain.bundle import Bundle
-from cemap.explain.explainer import justifier_for
+from cemap.explain.methods import justifier_for
 from cemap.pipeline.stages import MANIFEST, Stage
 from cemap.pipeline.tables import StoredInputs, float_labels, read_columns
 

@@ -74,7 +74,7 @@ class Cluster:
         return Share(workers, cpus, gpus, restarts)
 
 
-def start_private_ray() -> None:
+def start_private_ray(metrics_port: int | None = None) -> None:
     """Ray on loopback only, behind a fresh token, contacting nothing.
 
     Even with usage statistics off, Ray asks the cloud providers' metadata addresses where it is running, unless it
@@ -100,6 +100,7 @@ def start_private_ray() -> None:
             log_to_driver=False,
             object_store_memory=512 * 2**20,  # workers exchange files, so little passes through it
             runtime_env={"env_vars": {"HOME": home}},
+            _metrics_export_port=metrics_port,
         )
     finally:
         os.environ["HOME"] = home

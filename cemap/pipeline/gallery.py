@@ -1,29 +1,24 @@
 """The examples that a report shows. They are stored, so that writing a report needs neither the stages nor a model."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from PIL import Image
 
 from cemap.errors import CemapError
 from cemap.explain.audit import is_correct
 from cemap.explain.bundle import Bundle, read_bundle
 from cemap.explain.explainer import Explainer
 from cemap.explain.inputs import prepare
-from cemap.explain.overlays import overlay
+from cemap.explain.overlays import overlay, picture_uri, preview
 from cemap.formats import read_manifest, write_manifest
 from cemap.networks.inputs import ImageInput
-from cemap.pipeline.samples import sample_truths
+from cemap.pipeline.samples import sample_truths, samples_at
 from cemap.pipeline.subjects import Subject
 from cemap.pipeline.tables import read_rows
 
 FORMAT, VERSION = "cemap-gallery", 1
-EXAMPLES, HEAT_MAPS = 8, 3
+EXAMPLES, HEAT_MAPS, SURROGATE_EXAMPLES = 8, 3, 4
 
 Card = dict[str, Any]
 
@@ -39,12 +34,13 @@ def write_gallery(run: Path, subject: Subject) -> None:
     content = {
         "examples": _first_samples(run, bundle, subject.title.complexity),
         "worst": _cards(bundle, ids, [row["input"] for row in worst], worst),
+        "surrogates": _surrogates(run, bundle, subject.title.complexity),
     }
     gallery_path(run, subject.title.name).parent.mkdir(exist_ok=True)
     write_manifest(gallery_path(run, subject.title.name), FORMAT, VERSION, content)
 
 
-def read_gallery(run: Path, bundle: Mapping[str, Any]) -> dict[str, list[Card]]:
+def read_gallery(run: Path, bundle: Mapping[str, Any]) -> dict[str, Any]:
     """`bundle` is its entry in `run.json`."""
     if (path := gallery_path(run, bundle["name"])).exists():
         return read_manifest(path, FORMAT, VERSION)
@@ -52,14 +48,26 @@ def read_gallery(run: Path, bundle: Mapping[str, Any]) -> dict[str, list[Card]]:
     return {"examples": _first_samples(run, own, bundle["complexity"]), "worst": []}
 
 
-def data_uri(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
 def _first_samples(run: Path, bundle: Bundle, complexity: int | None) -> list[Card]:
     truths = sample_truths(run)
-    paths = [path for path, row in truths.items() if row.get("complexity") == complexity and path.exists()][:EXAMPLES]
+    paths = samples_at(run, complexity)[:EXAMPLES]
     return _cards(bundle, [path.name for path in paths], paths, [truths[path] for path in paths])
+
+
+def _surrogates(run: Path, bundle: Bundle, complexity: int | None) -> dict[str, Any] | None:
+    """A sample of each output, by each method."""
+    explainer, paths, methods = Explainer(bundle), samples_at(run, complexity), {}
+    for method, surrogate in bundle.surrogates.items():
+        told = zip(paths, explainer.explain_batch(paths, method=method), strict=True)
+        kinds = {(each.output.concept, each.output.holds): (path, each.text) for path, each in told}
+        shown = list(kinds.values())[:SURROGATE_EXAMPLES]
+        first = [explainer.explain(path, method=method, heat_maps=True) for path, _ in shown[:1]]
+        methods[method] = {
+            "figures": surrogate.figures,
+            "picture": first[0].evidence.get("picture") if first else None,
+            "examples": [{"name": path.name, "text": text} for path, text in shown],
+        }
+    return {"comparison": bundle.comparison, "methods": methods} if methods else None
 
 
 def _cards(
@@ -82,10 +90,9 @@ def _cards(
         cards.append(
             {
                 "name": name,
-                "picture": _picture(Image.fromarray(prepared.squeeze())) if isinstance(spec, ImageInput) else None,
-                "values": None if isinstance(spec, ImageInput) else _values(prepared),
+                **vars(preview(prepared, spec)),
                 "heat_maps": {
-                    concept: _picture(overlay(prepared, (explanation.heat_maps or {})[concept], least=128))
+                    concept: picture_uri(overlay(prepared, (explanation.heat_maps or {})[concept], least=128))
                     for concept in seen[:HEAT_MAPS]
                 },
                 "explanation": {key: value for key, value in explanation.to_dict().items() if key != "heat_maps"},
@@ -95,15 +102,3 @@ def _cards(
             }
         )
     return cards
-
-
-def _picture(image: Image.Image) -> str:
-    file = io.BytesIO()
-    image.save(file, "WEBP", quality=92)
-    return data_uri("image/webp", file.getvalue())
-
-
-def _values(prepared: Any) -> str:
-    if isinstance(prepared, dict):
-        return "; ".join(f"{name}: {_values(values)}" for name, values in prepared.items())
-    return np.array2string(prepared.ravel(), precision=3, threshold=12, separator=", ", suppress_small=True)

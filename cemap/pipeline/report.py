@@ -10,9 +10,10 @@ import pyarrow.parquet as pq
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cemap.errors import CemapError
+from cemap.explain.overlays import data_uri
 from cemap.mapping.cells import parse_cell
 from cemap.pipeline.folder import read_run
-from cemap.pipeline.gallery import data_uri, read_gallery
+from cemap.pipeline.gallery import read_gallery
 from cemap.pipeline.pictures import draw_cell
 from cemap.pipeline.results import RESULTS, method_name
 
@@ -40,6 +41,7 @@ def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
     own = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
     return {
         "section": {},
+        "surrogates": None,
         **bundle,
         **read_gallery(run, bundle),
         "results": own,

@@ -22,6 +22,7 @@ from cemap.pipeline.samples import write_samples
 from cemap.pipeline.search import SearchJob, search_jobs
 from cemap.pipeline.stages import RECIPES, key_of
 from cemap.pipeline.study import Study, domain_module, read_study
+from cemap.pipeline.surrogates import surrogate_jobs
 from cemap.pipeline.tracking import Tracker
 from cemap.pipeline.trials import run_trials
 
@@ -37,13 +38,23 @@ def run_study(study_file: Path, out: str, progress: Progress) -> Path:
             sources = {each.stage: each for job in searches for own in job.sources.values() for each in own}
             extract(list(sources.values()), cluster, progress)
             run_trials(searches, cluster, progress, "Search for mappers", "fits", tracker.log_mappers)
+            surrogates = [job for subject in subjects for job in surrogate_jobs(study, subject, searches, run)]
+            if surrogates:
+                run_trials(surrogates, cluster, progress, "Fit surrogates", "models", tracker.log_surrogate)
         assemblies = [
-            Assembly(subject, [job for job in searches if job.title == subject.title], study.bundle.min_belief, run)
+            Assembly(
+                subject,
+                [job for job in searches if job.title == subject.title],
+                [job for job in surrogates if job.subject is subject],
+                study.bundle.min_belief,
+                run,
+            )
             for subject in subjects
         ]
         _assemble(assemblies, progress)
         for assembly in assemblies:
-            tracker.log_audit(assembly.key, assembly.subject.title, assembly.audit)
+            tracker.log_audit(assembly.key, assembly.subject.title, assembly.audit, assembly.comparison)
+            tracker.log_bundle(assembly.key, assembly.folder)
             if study.data.domain == "custom":
                 warn_if_mostly_wrong(assembly.audit, assembly.subject.network.card.output)
         tracker.mark_superseded()
@@ -67,6 +78,7 @@ def _publish(study: Study, assemblies: Sequence[Assembly], searches: Sequence[Se
     bundles = [
         asdict(each.subject.title)
         | {"audit": each.audit, "model": each.subject.network.factory, "section": dict(each.subject.section)}
+        | {"comparison": each.comparison}
         for each in assemblies
     ]
     manifests = [job.stage.manifest for job in searches]

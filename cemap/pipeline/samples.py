@@ -45,6 +45,10 @@ def sample_truths(run: Path) -> dict[Path, dict[str, Any]]:
     return {run / FOLDER / Path(row.get("<file>", f"{row['id']}.png")).name: row for row in rows}
 
 
+def samples_at(run: Path, complexity: int | None) -> list[Path]:
+    return [path for path, row in sample_truths(run).items() if row.get("complexity") == complexity and path.is_file()]
+
+
 def _as_text(heading: str) -> str:
     """Keeps a spreadsheet from taking a class's name for a formula."""
     return f"'{heading}" if heading[0] in "=+-@\t\r" else heading

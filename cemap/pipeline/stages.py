@@ -11,10 +11,10 @@ from typing import Any
 
 from cemap.formats import read_manifest, write_manifest
 
-VERSIONS = {"dataset": 1, "network": 1, "activations": 1, "mappers": 1, "episodes": 1, "rules": 1}  # of formats
+VERSIONS = dict.fromkeys(("dataset", "network", "activations", "mappers", "episodes", "rules", "surrogate"), 1)
 # Raise one when the same settings would give another result, so that run folders make it again.
 RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 2}
-RECIPES |= {"episodes": 1, "rules": 1}
+RECIPES |= {"episodes": 1, "rules": 1, "surrogate": 1}
 MANIFEST = "_manifest.json"  # Parquet readers pass over names that begin with an underscore
 
 

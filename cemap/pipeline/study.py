@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from cemap.domains.buildings.settings import MAX_EXAMPLES
+from cemap.domains.surrogates.settings import Surrogates
 from cemap.errors import CemapError, require_within
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.formats import require_known_version
@@ -24,7 +25,8 @@ VERSION = 1
 DOMAINS = ("buildings", "custom", "gym", "tictactoe")  # the modules in pipeline/domains
 MAX_BYTES = 2**20
 MAX_DEPTH = 8  # no setting lies deeper, so validation refuses whatever is cut off there
-CHOICES = ("domain", "head", "layers", "searches", "operations", "topology", "baselines")  # any letter case will do
+CHOICES = ("domain", "head", "layers", "searches", "operations", "topology", "baselines", "precision")  # in any case
+CHOICES += ("reads", "targets", "black_box", "white_box", "equations")  # type: ignore[assignment]
 OWN_NAMES = (("model", "layers"), ("data", "concepts"))  # a user's names keep theirs
 
 
@@ -78,6 +80,7 @@ class Study:
     data: Any = None
     comparison: Comparison = field(default_factory=Comparison)
     bundle: Bundling = field(default_factory=Bundling)
+    surrogates: Surrogates = field(default_factory=Surrogates)
     resources: Resources = field(default_factory=Resources)
 
 
@@ -104,12 +107,15 @@ def read_study(path: Path) -> Study:
     schema = domain_module(domain).Study
     try:
         # As JSON, because strict validation then takes arrays for tuples while it still refuses true for 1.
-        return TypeAdapter(schema).validate_json(
+        study = TypeAdapter(schema).validate_json(
             json.dumps(_lower_choices(tables), default=str), strict=True, extra="forbid"
         )
     except ValidationError as error:
         mistakes = [_describe(each, schema) for each in error.errors()[:10]]
         raise CemapError("\n  ".join([f"{path} has mistakes:", *mistakes])) from None
+    if study.surrogates.action_influence and domain != "gym":
+        raise CemapError(f"{path}: [surrogates.action_influence] learns from play, so it needs a gym study.")
+    return study
 
 
 def did_you_mean(name: str, choices: Sequence[str]) -> str:
@@ -134,9 +140,10 @@ def _describe(error: Any, schema: type) -> str:
     # Pydantic adds the name of each type that it tried for a union.
     place = ".".join(str(name) for name in error["loc"] if name != "int" and "[" not in str(name))
     if error["type"] == "unexpected_keyword_argument":
-        table = schema
+        table: Any = schema
         for name in error["loc"][:-1]:
             table = get_type_hints(table).get(name, table)
+            table = next(filter(dataclasses.is_dataclass, get_args(table)), table)  # a table that may be left out
         keys = [key.name for key in dataclasses.fields(table)] if dataclasses.is_dataclass(table) else []
         return f"{place} is not a setting. {did_you_mean(error['loc'][-1], keys) if keys else ''}"
     if error["type"] == "missing":

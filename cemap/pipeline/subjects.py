@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from torch import nn
 
+from cemap.domains.surrogates.arena import Arena
 from cemap.explain.factories import build_model
 from cemap.explain.manifest import NetworkCard
 from cemap.explain.tensors import NETWORK, read_network
@@ -71,6 +72,7 @@ class Subject:
     extras: Mapping[str, Stage] = field(default_factory=dict)  # more examples of a compared concept
     edits: Stage | None = None  # test examples made again: with the `original`'s id, and the concept `removed`
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # for the bundle
+    arena: Arena | None = None  # where an agent plays
     section: Mapping[str, Any] = field(default_factory=dict)  # for the report: a `template`, and JSON for it
 
 

@@ -1,8 +1,9 @@
-"""MLflow: a run for each main network, mapper and audit, logged from the driver out of finished stages."""
+"""MLflow: a run for each main network, mapper and audit, and a model for each bundle, logged from the driver."""
 
 import json
 import logging
 import os
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from cemap.pipeline.results import CURVES, SCORES, method_name, read_results
 from cemap.pipeline.search import SearchJob
 from cemap.pipeline.stages import key_of
 from cemap.pipeline.subjects import Title
+from cemap.pipeline.surrogates import SurrogateJob
 from cemap.pipeline.train import NetworkJob
 
 DATABASE = "mlflow.db"
@@ -54,6 +56,7 @@ class Tracker:
             self._client = MlflowClient(tracking_uri(run))
             self._experiment = self._open_experiment(run)
             self._earlier = self._earlier_runs()
+        self._runs = {key: run.info.run_id for key, run in self._earlier.items()}
 
     def log_network(self, job: NetworkJob) -> None:
         manifest = job.stage.manifest
@@ -63,10 +66,41 @@ class Tracker:
         settings = asdict(job.template) | asdict(job.training)
         self.log(key_of(manifest), job.title, "network", settings, curves | scores)
 
-    def log_audit(self, key: str, title: Title, audit: Mapping[str, Any]) -> None:
+    def log_surrogate(self, job: SurrogateJob) -> None:
+        figures = job.stage.manifest["surrogate"]["figures"]
+        metrics = {name: [value] for name, value in figures.items() if isinstance(value, int | float)}
+        metrics |= {"round_reward": figures["rewards"]} if "rewards" in figures else {}
+        settings = {name: value for name, value in asdict(job.settings).items() if name != "edges"}
+        self.log(job.stage.key, job.subject.title, job.method, settings, metrics)
+
+    def log_audit(
+        self, key: str, title: Title, audit: Mapping[str, Any], comparison: Sequence[Mapping[str, Any]]
+    ) -> None:
         figures = {**audit, **{f"correct_{name}": value for name, value in audit["controls"].items()}}
+        figures |= {f"{row['method']}_{name}": value for row in comparison for name, value in row.items()}
         metrics = {name: [value] for name, value in figures.items() if isinstance(value, int | float)}
         self.log(key, title, "audit", {}, metrics, {"audit.json": json.dumps(audit, indent=2)})
+
+    @_tracking()
+    def log_bundle(self, key: str, folder: Path) -> None:
+        """As a model from the audit's run, which must have been logged."""
+        from mlflow.entities import LoggedModelOutput
+        from mlflow.models import Model
+
+        from cemap.pyfunc import save_model
+
+        client, run, tags = self._client, self._runs[key], {FOLDER: self._run_id, KEY: key}
+        query = " and ".join(f"tags.`{tag}` = '{value}'" for tag, value in tags.items())
+        for earlier in client.search_logged_models([self._experiment], query):
+            if earlier.status == "READY":
+                return
+            client.delete_logged_model(earlier.model_id)
+        model = client.create_logged_model(self._experiment, folder.name, run, tags)
+        with tempfile.TemporaryDirectory() as scratch:
+            save_model(folder, Path(scratch, "model"), mlflow_model=Model(run_id=run, model_id=model.model_id))
+            client.log_model_artifacts(model.model_id, str(Path(scratch, "model")))
+        client.log_outputs(run, [LoggedModelOutput(model.model_id, 0)])
+        client.finalize_logged_model(model.model_id, "READY")
 
     def log(
         self,
@@ -146,7 +180,7 @@ class Tracker:
             return
         now = int(time.time() * 1000)
         tags = {FOLDER: self._run_id, KEY: key, CURRENT: "true"}
-        run = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
+        run = self._runs[key] = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
         self._client.log_batch(
             run,
             [

@@ -1,71 +1,113 @@
-"""The three forms of a request's body: an image's bytes, a multipart `file`, or JSON."""
+"""The forms of a request's body: a file's bytes, multipart files, or JSON."""
 
+import asyncio
 import json
+import math
 from typing import Any
 
-from starlette.datastructures import UploadFile
-from starlette.requests import Request
+from fastapi import HTTPException
+from python_multipart import FormParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import File, parse_options_header
+from starlette.requests import ClientDisconnect, Request
 
 from cemap.errors import CemapError
-from cemap.explain.images import MAX_BYTES, TooLargeError
+from cemap.explain.images import MAX_BYTES, MAX_PIXELS, TooLargeError, pixel_count
 
-_BINARY = {"type": "string", "format": "binary"}
-OPENAPI = {
-    "required": True,
-    "content": {
-        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}},
-        "application/octet-stream": {"schema": _BINARY},
-        "application/json": {
-            "schema": {
-                "type": "object",
-                "properties": {"input": {"type": ["array", "object", "number"]}},
-                "required": ["input"],
-            }
-        },
-    },
-}
+MAX_INPUTS, MAX_BATCH_PIXELS = 256, 4 * MAX_PIXELS  # in a batch
+MAX_SECONDS = 60  # for a body to arrive
+MULTIPART, JSON = b"multipart/form-data", b"application/json"
+TOO_LARGE = f"The body is larger than the limit of {MAX_BYTES // 2**20} MiB."
+
+
+def mebibytes(request: Request) -> int:
+    """At least 1. A body of unknown length is taken to be the largest."""
+    size = int(request.headers.get("content-length", MAX_BYTES * ("transfer-encoding" in request.headers)))
+    if size > MAX_BYTES:
+        raise TooLargeError(TOO_LARGE)
+    return max(1, math.ceil(size / 2**20))
 
 
 async def read_body(request: Request) -> bytes:
-    too_large = TooLargeError(f"The body is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    if int(request.headers.get("content-length", 0)) > MAX_BYTES:
-        raise too_large
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BYTES:
-            raise too_large
+    try:
+        async with asyncio.timeout(MAX_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BYTES:
+                    raise TooLargeError(TOO_LARGE)
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"The whole body did not arrive within {MAX_SECONDS} seconds.") from None
     if not body:
-        raise CemapError('The body is empty. Send a file, a multipart `file`, or JSON {"input": [...]}.')
+        raise CemapError("The body is empty. Send a file, a multipart `file`, or JSON.")
     return bytes(body)
 
 
-async def read_input(request: Request) -> Any:
-    """Never a string, which would be taken for a path on the server."""
-    body = await read_body(request)
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type == "multipart/form-data":
-        return await _multipart_file(request, body)
-    if media_type == "application/json":
-        return _json_array(body)
-    return body
+def one_input(body: bytes, content_type: str) -> Any:
+    kind = parse_options_header(content_type)[0].lower()
+    if kind == MULTIPART:
+        first, *others = _files(body, content_type)
+        if others:
+            raise CemapError("The form has several files. Send one, or use the route explain-batch.")
+        return first
+    return no_path(member(body, "input", '{"input": [...]}')) if kind == JSON else body
 
 
-async def _multipart_file(request: Request, body: bytes) -> bytes:
-    async def replay() -> dict[str, Any]:
-        return {"type": "http.request", "body": body}
+def many_inputs(body: bytes, content_type: str) -> list[Any]:
+    """Each must still pass `no_path`."""
+    if parse_options_header(content_type)[0].lower() == MULTIPART:
+        files = _files(body, content_type)
+        if sum(count for count in map(pixel_count, files) if count <= MAX_PIXELS) > MAX_BATCH_PIXELS:
+            raise TooLargeError(f"Together the images have more than the limit of {MAX_BATCH_PIXELS:,} pixels.")
+        return list(files)
+    inputs = member(body, "inputs", '{"inputs": [...]}, or a multipart form with each input as a `file`')
+    if not isinstance(inputs, list) or not inputs:
+        raise CemapError("inputs must be a list of at least one input.")
+    _require_few(len(inputs))
+    return inputs
 
-    async with Request(request.scope, replay).form(max_files=1) as form:
-        if not isinstance(file := form.get("file"), UploadFile):
-            raise CemapError("The form has no file named `file`. With curl, use -F file=@IMAGE.png.")
-        return await file.read()
+
+def no_path(x: Any) -> Any:
+    """A string would be taken for a path on the server."""
+    if not isinstance(x, bytes | list | dict | int | float):
+        raise CemapError("An input in JSON must be an array of numbers, or an object of such arrays.")
+    return x
 
 
-def _json_array(body: bytes) -> Any:
+def member(body: bytes, key: str, example: str) -> Any:
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise CemapError(f"The body is not valid JSON: {error}") from None
-    if not isinstance(content, dict) or not isinstance(content.get("input"), list | dict | int | float):
-        raise CemapError('A JSON body must be {"input": [...]}, with an array of numbers, or an object of such arrays.')
-    return content["input"]
+        raise CemapError(f"The body is not valid JSON: {error}. Send {example}.") from None
+    if not isinstance(content, dict) or key not in content:
+        raise CemapError(f"The body has no {key}. Send {example}, where an input is an array of numbers.")
+    return content[key]
+
+
+def _files(body: bytes, content_type: str) -> list[bytes]:
+    files: list[File] = []
+    parts = 0
+
+    def count(part: Any) -> None:
+        nonlocal parts
+        _require_few(parts := parts + 1)
+        if isinstance(part, File) and part.field_name in (b"file", b"files"):
+            files.append(part)
+
+    boundary, in_memory = parse_options_header(content_type)[1].get(b"boundary"), {"MAX_MEMORY_FILE_SIZE": MAX_BYTES}
+    try:
+        parser = FormParser(MULTIPART.decode(), count, count, boundary=boundary, config=in_memory)
+        parser.write(body)
+        parser.finalize()
+    except (FormParserError, ValueError) as error:
+        raise CemapError(f"The multipart form is damaged: {error}") from None
+    if boundary is None or b"--" + boundary + b"--" not in body:
+        raise CemapError("The multipart form is cut short.")
+    if not files:
+        raise CemapError("The form has no file named `file`. With curl, use -F file=@IMAGE.png.")
+    return [file.file_object.getvalue() for file in files]  # type: ignore[union-attr]
+
+
+def _require_few(count: int) -> None:
+    if count > MAX_INPUTS:
+        raise TooLargeError(f"A batch may have at most {MAX_INPUTS} inputs.")

@@ -1,25 +1,38 @@
-"""The three steps of an explanation, each a deployment that scales by itself."""
+"""The three steps of an explanation, each a deployment that scales by itself and works on whole batches."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from ray import serve
 
-from cemap.explain.bundle import read_bundle
-from cemap.explain.explainer import justifier_for
+from cemap.errors import CemapError
+from cemap.explain.consequences import Consequences, consequences
+from cemap.explain.explanation import Explanation
+from cemap.explain.heat import Maps, cited, scaled_maps
+from cemap.explain.methods import Methods
 from cemap.explain.options import Options
 from cemap.mapping.mapper import probabilities, taps_of
 from cemap.networks.inputs import Batch
 from cemap.networks.taps import Activations
 from cemap.pipeline.devices import claim_device
 from cemap.serving.loopback import keep_replica_on_loopback
+from cemap.serving.sources import Source
 
-Folders = Mapping[str, Path]  # by the bundle's name
+Sources = Mapping[str, Source]  # by the bundle's name
 
 # Parts of a CPU, so that the whole service fits a machine with one. A Serve config file may change them.
 LIGHT = {"num_cpus": 0.2}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An explanation, already written out, so that the routes have only to pass it on."""
+
+    json: str
+    verdict: str | None  # a surrogate gives none
+    cited: dict[str, float]
 
 
 class Step:
@@ -32,24 +45,33 @@ class Step:
 
 @serve.deployment(ray_actor_options=LIGHT)
 class MainNetwork(Step):
-    def __init__(self, folders: Folders, model: Any) -> None:
+    def __init__(self, sources: Sources) -> None:
         super().__init__()
         device = claim_device(cpus=1)
-        self.bundles = {name: read_bundle(folder, model) for name, folder in folders.items()}
+        self.bundles = {name: source.read() for name, source in sources.items()}
         for bundle in self.bundles.values():
             bundle.network.module.to(device)
 
-    async def __call__(self, name: str, batch: Batch) -> tuple[np.ndarray, Activations]:
+    async def __call__(self, name: str, batch: Batch) -> tuple[np.ndarray, Activations] | CemapError:
         bundle = self.bundles[name]
-        return bundle.network.run(batch, taps_of(bundle.mappers))
+        try:
+            return bundle.network.run(batch, taps_of(bundle.mappers))
+        except CemapError as error:
+            return error
+
+    async def heat_maps(self, name: str, batch: Batch, wanted: Sequence[dict[str, float]]) -> list[Maps] | CemapError:
+        try:
+            return scaled_maps(self.bundles[name].network, self.bundles[name].mappers, batch, wanted)
+        except CemapError as error:
+            return error
 
 
 @serve.deployment(ray_actor_options=LIGHT)
 class MapperEnsemble(Step):
-    def __init__(self, folders: Folders, model: Any) -> None:
+    def __init__(self, sources: Sources) -> None:
         super().__init__()
         claim_device(cpus=1)
-        self.mappers = {name: read_bundle(folder, model).mappers for name, folder in folders.items()}
+        self.mappers = {name: source.read().mappers for name, source in sources.items()}
 
     async def __call__(self, name: str, activations: Activations) -> np.ndarray:
         return probabilities(self.mappers[name], activations)
@@ -57,11 +79,33 @@ class MapperEnsemble(Step):
 
 @serve.deployment(ray_actor_options=LIGHT)
 class Reasoner(Step):
-    def __init__(self, folders: Folders, model: Any) -> None:
+    def __init__(self, sources: Sources) -> None:
         super().__init__()
-        self.justifiers = {name: justifier_for(read_bundle(folder, model)) for name, folder in folders.items()}
+        self.methods = {name: Methods(source.read()) for name, source in sources.items()}
 
     async def __call__(
-        self, name: str, scores: np.ndarray, readings: np.ndarray, options: Options
-    ) -> list[dict[str, Any]]:
-        return [self.justifiers[name].explain(*row, options).to_dict() for row in zip(scores, readings, strict=True)]
+        self,
+        name: str,
+        inputs: Sequence[Batch | None],
+        scores: np.ndarray,
+        readings: np.ndarray,
+        options: Sequence[Options],
+    ) -> list[Answer | CemapError]:
+        rows = zip(inputs, scores, readings.tolist(), options, strict=True)
+        return [_answer(self.methods[name], *row) for row in rows]
+
+    async def consequences(self, name: str, given: Mapping[str, float]) -> Consequences | CemapError:
+        try:
+            return consequences(self.methods[name].justifier, given)
+        except CemapError as error:
+            return error
+
+
+def _answer(methods: Methods, *question: Any) -> Answer | CemapError:
+    try:
+        explanation = methods.explain(*question)
+    except CemapError as error:
+        return error
+    if isinstance(explanation, Explanation):
+        return Answer(explanation.to_json(), explanation.verdict, cited(explanation))
+    return Answer(explanation.to_json(), None, {})

@@ -1,80 +1,163 @@
-"""The HTTP routes, in front of the three deployments."""
+"""The routes under /v1. Their docstrings and types are the OpenAPI description."""
 
-from asyncio import gather
-from collections.abc import Mapping
+import json
+from dataclasses import asdict
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Query, Request
-from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
-from ray import serve
-from ray.exceptions import RayTaskError
-from ray.serve.handle import DeploymentHandle
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 
-from cemap import __version__
+from cemap.domains.tictactoe import game
+from cemap.domains.tictactoe.concepts import ACTIONS, labels
 from cemap.errors import CemapError
+from cemap.explain.consequences import Consequences
 from cemap.explain.explanation import Explanation
-from cemap.explain.images import TooLargeError
 from cemap.explain.inputs import prepare
-from cemap.explain.options import Options
-from cemap.networks.inputs import Input, stacked
-from cemap.serving import bodies
-from cemap.serving.deployments import LIGHT
-from cemap.serving.loopback import keep_replica_on_loopback
+from cemap.explain.options import METHODS, Options
+from cemap.explain.overlays import Preview, data_uri, preview
+from cemap.explain.surrogates.explanation import SurrogateExplanation
+from cemap.networks.inputs import Batch, Input
+from cemap.serving import bodies, schemas
+from cemap.serving.catalogue import Listing, Sample
+from cemap.serving.relay import ask
+from cemap.serving.schemas import Failure, Turn, errors
+from cemap.serving.service import Service
 
-api = FastAPI(title="cemap", version=__version__, redoc_url=None)
+PREVIEW = 448  # pixels, at most
+WITH_BODY = errors(400, 404, 408, 413, 422, 503)
+JSON = "application/json"
+
+router = APIRouter(prefix="/v1/bundles")
 
 
-@api.exception_handler(CemapError)
-def refuse(_: Request, error: CemapError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 413 if isinstance(error, TooLargeError) else 400)
+async def asked(
+    output: Annotated[str | None, Query(description="The output to explain; by default the highest-scoring")] = None,
+    why_not: Annotated[str | None, Query(description="A class or action that was not chosen")] = None,
+    legal: Annotated[list[str] | None, Query(description="The actions allowed, repeated or with commas")] = None,
+    method: Annotated[str | None, Query(description=f"One of {', '.join(METHODS)}, if the bundle has it")] = None,
+    heat_maps: Annotated[
+        bool, Query(description="Adds a map for each cited concept, or a soft tree's picture")
+    ] = False,
+) -> Options:
+    allowed = ",".join(legal) if legal else None
+    return Options(output=output, why_not=why_not, legal=allowed, method=method, heat_maps=heat_maps)
 
 
-@serve.deployment(ray_actor_options=LIGHT)
-@serve.ingress(api)
-class Routes:
-    def __init__(
-        self,
-        listings: Mapping[str, dict[str, Any]],
-        specs: Mapping[str, Input],
-        network: DeploymentHandle,
-        mappers: DeploymentHandle,
-        reasoner: DeploymentHandle,
-    ) -> None:
-        keep_replica_on_loopback()
-        self.listings, self.specs = listings, specs
-        self.network, self.mappers, self.reasoner = network, mappers, reasoner
+@router.get("")
+async def bundles(request: Request) -> list[Listing]:
+    """List the bundles, with their inputs, outputs, concepts and held-out figures."""
+    return [offer.listing for offer in _service(request).offers.values()]
 
-    @api.post("/v1/bundles/{name}/explain", response_model=Explanation, openapi_extra={"requestBody": bodies.OPENAPI})
-    async def explain(
-        self,
-        name: str,
-        request: Request,
-        output: str | None = None,
-        why_not: str | None = None,
-        legal: Annotated[list[str] | None, Query(description="The actions allowed, repeated or with commas")] = None,
-        method: str = "ontology",
-    ) -> JSONResponse:
-        """Explain the network's output for one input."""
-        if name not in self.listings:
-            raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.listings)}.")
-        options = Options(output=output, why_not=why_not, legal=",".join(legal) if legal else None, method=method)
-        x = await run_in_threadpool(prepare, await bodies.read_input(request), self.specs[name])
-        try:
-            scores, activations = await self.network.remote(name, stacked([x]))
-            readings = await self.mappers.remote(name, activations)
-            (explanation,) = await self.reasoner.remote(name, scores, readings, options)
-        except RayTaskError as error:
-            raise error.cause if isinstance(error.cause, CemapError) else error from None
-        return JSONResponse(explanation)
 
-    @api.get("/v1/bundles")
-    async def bundles(self) -> list[dict[str, Any]]:
-        """List the bundles, with their inputs, outputs, concepts and held-out figures."""
-        return list(self.listings.values())
+@router.post(
+    "/{name}/explain", response_model=Explanation | SurrogateExplanation, responses=WITH_BODY, openapi_extra=schemas.ONE
+)
+async def explain(name: str, request: Request, options: Annotated[Options, Depends(asked)]) -> Response:
+    """Explain the network's output for one input."""
+    service = _service(request)
+    spec = service.offer(name).input
+    async with service.admitted(request) as body:
+        x = await service.decoded(_prepared, body, _content_type(request), spec)
+        return Response(await service.explain(name, x, options), media_type=JSON)
 
-    @api.get("/healthz")
-    async def healthz(self) -> dict[str, str]:
-        """Answer once all three deployments are ready."""
-        await gather(*(handle.ready.remote() for handle in (self.network, self.mappers, self.reasoner)))
-        return {"status": "ok"}
+
+@router.post(
+    "/{name}/explain-batch",
+    response_model=list[Explanation | SurrogateExplanation | Failure],
+    responses=WITH_BODY,
+    openapi_extra=schemas.MANY,
+)
+async def explain_batch(name: str, request: Request, options: Annotated[Options, Depends(asked)]) -> Response:
+    """Explain several inputs. Each gets an explanation or an error, in order."""
+    service, held = _service(request), bodies.mebibytes(request)
+    service.offer(name)
+    async with service.admitted(request) as body:
+        inputs = await service.decoded(bodies.many_inputs, body, _content_type(request))
+        with service.queue.places(max(0, len(inputs) - held), held):
+            answers = await service.explain_each(name, inputs, options)
+    return Response(f"[{','.join(answers)}]", media_type=JSON)
+
+
+@router.post("/{name}/consequences", responses=WITH_BODY, openapi_extra=schemas.PROBABILITIES)
+async def consequences(name: str, request: Request) -> Consequences:
+    """Say what the ontology concludes from a probability for each concept. The network does not run."""
+    service = _service(request)
+    concepts = service.offer(name).listing.concepts
+    async with service.admitted(request) as body:
+        given = await service.decoded(_probabilities, body, concepts)
+        return await ask(service.relay.reasoner.consequences, name, given)
+
+
+@router.post("/{name}/preview", responses=WITH_BODY, openapi_extra=schemas.ONE)
+async def preview_input(name: str, request: Request) -> Preview:
+    """Show an input as the network gets it, after turning, scaling and cropping."""
+    service = _service(request)
+    spec = service.offer(name).input
+    async with service.admitted(request) as body:
+        return await service.decoded(lambda: preview(_prepared(body, _content_type(request), spec), spec, PREVIEW))
+
+
+@router.get("/{name}/samples", responses=errors(404, 422))
+async def samples(name: str, request: Request) -> list[Sample]:
+    """List some held-out inputs from the bundle's run."""
+    return [each for each, _ in _service(request).offer(name).samples]
+
+
+@router.get(
+    "/{name}/samples/{number}",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {"schema": schemas.FILE}}}, **errors(404, 422)},
+)
+async def sample(name: str, number: Annotated[int, Path(ge=0)], request: Request) -> Response:
+    """Give a sample's file, by its place in the list."""
+    if number >= len(own := _service(request).offer(name).samples):
+        raise HTTPException(404, f"{name} has {len(own)} samples, numbered from 0.")
+    return Response(own[number][1], media_type="application/octet-stream")
+
+
+@router.get("/{name}/move", response_model=Turn, responses=errors(400, 404, 422, 503))
+async def move(
+    name: str,
+    request: Request,
+    board: Annotated[str, Query(pattern=r"^[XO.]{9}$", description="Row by row, with a full stop for a free cell")],
+    why_not: Annotated[int | None, Query(ge=0, le=8, description="Another cell")] = None,
+) -> Response:
+    """Let a tic-tac-toe agent move as X, and explain that move."""
+    service = _service(request)
+    if not (offer := service.offer(name)).boards:
+        raise HTTPException(404, f"{name} does not play tic-tac-toe.")
+    turn = asdict(Turn(board, _ending(board), None, None, None))
+    if picture := offer.boards.get(board):
+        with service.queue.places(1):
+            options = Options(why_not=why_not, legal=game.moves(board), truth=labels(board))
+            explanation = json.loads(await service.explain(name, prepare(picture, offer.input), options))
+        cell = ACTIONS.index(explanation["output"]["concept"])
+        after = game.after(board, cell)
+        turn = asdict(Turn(after, _ending(after), cell, data_uri("image/png", picture), explanation))
+    elif game.moves(board) or board not in game.boards():
+        raise CemapError(f"{board} is not a position in which X, who moves first, has the turn.")
+    return Response(json.dumps(turn), media_type=JSON)
+
+
+def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+def _content_type(request: Request) -> str:
+    return request.headers.get("content-type", "")
+
+
+def _prepared(body: bytes, content_type: str, spec: Input) -> Batch:
+    return prepare(bodies.one_input(body, content_type), spec)
+
+
+def _probabilities(body: bytes, concepts: list[str]) -> dict[str, float]:
+    given = bodies.member(body, "probabilities", '{"probabilities": {"CONCEPT": 0.9, ...}}')
+    if not isinstance(given, dict) or given.keys() != set(concepts):
+        raise CemapError(f"probabilities must be an object with exactly these keys: {', '.join(concepts)}.")
+    if not all(type(each) in (int, float) and 0 <= each <= 1 for each in given.values()):
+        raise CemapError("Each probability must be a number from 0 to 1.")
+    return given
+
+
+def _ending(board: game.Board) -> Any:
+    return None if game.moves(board) else game.winner(board) or "draw"

@@ -14,11 +14,21 @@ from cemap.cli import main
 from cemap.domains.gym.sb3 import read_policy
 from cemap.pipeline.cluster import start_private_ray
 from cemap.pipeline.folder import read_run
+from cemap.pipeline.tracking import tracking_uri
 
 SMALLER = {
     "mapper_train = 8000": "mapper_train = 600",
     "mapper_validation = 2000": "mapper_validation = 200",
     "test = 2000": "test = 200\n[data.rollouts]\nmax_steps = 100",
+    "[rules]": """[surrogates]
+soft_tree = { depth = 2, steps = 100, rounds = 1 }
+grey_box = { leaves = 4, white_box = "Tree" }
+[surrogates.action_influence]
+steps = 500
+equations = "linear"
+rewards = ["pole angle"]
+edges = [["pole angle", "*", "pole spin"], ["pole spin", "*", "pole angle"], ["pole spin", "*", "cart velocity"]]
+[rules]""",
     "most = 8": "most = 3",
     "# goal": "goal",
     '# functions = "concepts.py"': 'functions = "concepts.py"',
@@ -71,6 +81,24 @@ def test_the_action_explained_is_the_saved_agents(study):
     explanations = explainer.explain_batch(paths)
     assert [each.output.concept for each in explanations] == expected
     assert all("wanted to keep the pole upright" in each.text for each in explanations if each.verdict == "justified")
+
+
+def test_surrogates_are_bundled_tracked_and_compared(study):
+    import mlflow
+
+    explainer = cemap.load(study / "run/bundles/cartpole-v1")
+    assert list(explainer.methods) == ["ontology", "soft_tree", "grey_box", "action_influence"]
+    chain = explainer.explain([0, 0, 0.05, 0.4], method="action_influence").evidence["chain"]
+    assert [link["variable"] for link in chain] == ["pole spin", "pole angle"]
+    rows = read_run(study / "run")["bundles"][0]["comparison"]
+    assert [row["method"] for row in rows] == ["ontology", "soft_tree", "grey_box", "cart", "network"]
+    assert all(row["reward"] > 30 for row in rows)
+    assert f"{rows[1]['fidelity']:.1%}" in (study / "run/report.html").read_text().partition("Ways to explain")[2]
+    client = mlflow.MlflowClient(tracking_uri(study / "run"))
+    runs = client.search_runs([client.get_experiment_by_name("run").experiment_id])
+    metrics = {each.data.params["purpose"]: each.data.metrics for each in runs}
+    assert metrics["action_influence"]["effect_sign"] == 1
+    assert metrics["audit"]["soft_tree_fidelity"] == rows[1]["fidelity"]
 
 
 def test_splits_share_no_state_and_the_test_split_never_explores(study):

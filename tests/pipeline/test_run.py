@@ -124,6 +124,19 @@ def test_each_mapper_is_an_mlflow_run_with_its_curves_and_cell(run, tmp_path):
     assert [path.name for path in run.parent.iterdir()] == [run.name]
 
 
+def test_each_bundle_is_an_mlflow_model_of_its_audit(run, monkeypatch):
+    import mlflow
+
+    client, runs = mlflow_runs(run)
+    models = {model.name: model for model in client.search_logged_models([runs[0].info.experiment_id])}
+    assert sorted(models) == ["commercial-c6", "industrial-c6"]
+    assert client.get_run(models["industrial-c6"].source_run_id).data.params["purpose"] == "audit"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
+    samples = sorted((run / "samples").iterdir())[:3]
+    expected = [each.to_dict() for each in cemap.load(run / "bundles" / "industrial-c6").explain_batch(samples)]
+    assert mlflow.pyfunc.load_model(models["industrial-c6"].model_uri).predict(samples) == expected
+
+
 def test_a_bundle_scores_its_samples_as_the_run_reported(run):
     with (run / "samples.csv").open() as file:
         labels = list(csv.DictReader(file))

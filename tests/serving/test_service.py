@@ -1,16 +1,11 @@
 """`cemap serve` as a real process, over HTTP on loopback."""
 
 import io
-import shutil
-import signal
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
-import httpx
+import jsonschema
 import numpy as np
-import psutil
 import pytest
 import yaml
 from PIL import Image
@@ -19,48 +14,9 @@ from ray.serve.schema import ServeDeploySchema
 import cemap
 from cemap.cli import main
 from cemap.explain.images import MAX_BYTES
-from tests import lights
 from tests.conftest import DATA
 from tests.data.lights_model import trained
-
-IMAGE = (DATA / "building.png").read_bytes()
-ROUTE = "/v1/bundles/bundle-v1/explain"
-
-
-@pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    """The folder of two bundles of a user's own model."""
-    folder, lit = tmp_path_factory.mktemp("own"), np.random.default_rng(0).integers(2, size=(60, 3))
-    values, labels = lit.astype(np.float32), dict(zip(lights.CONCEPTS, lit.T, strict=True))
-    for name, inputs in {"vectors": values, "dictionaries": {"x": values[:, :2], "blue": lit[:, 2]}}.items():
-        cemap.fit(trained(), inputs, labels, lights.ONTOLOGY, "Go", few_labels=False).save(folder / name)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, own):
-    second = shutil.copytree(DATA / "bundle-v1", tmp_path_factory.mktemp("bundles") / "second one")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    bundles = [DATA / "bundle-v1", second, own / "vectors", own / "dictionaries"]
-    options = ["--port", str(port), "--model", f"{DATA / 'lights_model.py'}:Lights"]
-    command = [sys.executable, "-m", "cemap", "serve", *bundles, *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert "Serving bundle-v1, second one" in process.stdout.readline()
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client:
-                yield client, psutil.Process(process.pid)
-        finally:
-            family = psutil.Process(process.pid).children(recursive=True)
-            process.send_signal(signal.SIGINT)
-            process.wait(60)
-    _, left = psutil.wait_procs(family, timeout=30)
-    assert (process.returncode, [each for each in left if each.status() != psutil.STATUS_ZOMBIE]) == (0, [])
-
-
-@pytest.fixture
-def client(server):
-    return server[0]
+from tests.serving.conftest import IMAGE, MARKUP, ROUTE
 
 
 @pytest.mark.parametrize(
@@ -127,14 +83,16 @@ def test_a_users_own_model_is_not_served_unless_it_is_named(own, capsys):
     assert "--model" in capsys.readouterr().err
 
 
-def test_bundles_are_listed_and_named_by_their_folders(client):
-    listed = client.get("/v1/bundles").json()
-    assert [(each["name"], each["outputs"], len(each["concepts"])) for each in listed] == [
-        ("bundle-v1", ["Commercial"], 16),
-        ("second one", ["Commercial"], 16),
-        ("vectors", ["Go"], 3),
-        ("dictionaries", ["Go"], 3),
-    ]
+def test_bundles_are_listed_and_named_by_their_folders_or_as_registered(client):
+    listed = {each["name"]: (each["outputs"][0], len(each["concepts"])) for each in client.get("/v1/bundles").json()}
+    assert listed == {
+        "bundle-v1": ("Commercial", 16),
+        "second one": ("Commercial", 16),
+        "vectors": ("Go", 3),
+        "dictionaries": ("Go", 3),
+        MARKUP: ("Go", 3),
+        "game": ("PlayTopLeft", 18),
+    }
     assert client.post("/v1/bundles/second one/explain", content=IMAGE).status_code == 200
     assert client.post("/v1/bundles/third/explain", content=IMAGE).status_code == 404
 
@@ -146,7 +104,7 @@ def test_health_and_schema(client):
 
 
 def test_every_port_is_on_loopback(server):
-    _, process = server
+    process = server.process
     sockets = [each for member in [process, *process.children(recursive=True)] for each in member.net_connections()]
     addresses = {address.ip for each in sockets for address in (each.laddr, each.raddr) if address}
     assert addresses
@@ -164,9 +122,63 @@ def test_a_busy_port_is_named(capsys):
     assert "Choose another --host or --port" in capsys.readouterr().err
 
 
-def test_the_serve_config_names_real_deployments():
-    from cemap.serving import deployments
+def test_the_serve_config_names_real_deployments_and_settings():
+    from cemap.serving import application
+    from cemap.serving.settings import read_settings
 
     config = ServeDeploySchema(**yaml.safe_load((Path(__file__).parents[2] / "serve" / "demo.yaml").read_text()))
     names = [deployment.name for deployment in config.applications[0].deployments]
-    assert [getattr(deployments, name).name for name in names] == ["MainNetwork", "MapperEnsemble", "Reasoner"]
+    assert names == ["Routes", "MainNetwork", "MapperEnsemble", "Reasoner"]
+    assert [getattr(application, name).name for name in names] == names
+    assert read_settings(config.applications[0].args).samples
+
+
+def test_a_surrogate_answers_by_its_method(client, own):
+    x, options = [1, 1, 0], {"method": "soft_tree", "heat_maps": True}
+    served = client.post("/v1/bundles/vectors/explain", json={"input": x}, params=options).json()
+    local = cemap.load(own / "vectors", model=trained()).explain(x, **options)
+    assert (served["text"], served["evidence"]["picture"]) == (local.text, local.evidence["picture"])
+    refusal = client.post(ROUTE, content=IMAGE, params=options)
+    assert (refusal.status_code, "explains by ontology" in refusal.json()["detail"]) == (400, True)
+
+
+def test_heat_maps_are_those_of_python(client):
+    served = client.post(ROUTE, content=IMAGE, params={"heat_maps": True}).json()["heat_maps"]
+    local = cemap.load(DATA / "bundle-v1").explain(IMAGE, heat_maps=True).heat_maps
+    assert served.keys() == local.keys() != set()
+    np.testing.assert_allclose(list(served.values()), list(local.values()), atol=0.002)
+
+
+@pytest.mark.parametrize(("red", "green"), [(1, 1), (1, 0), (0.2, 0.9)])
+def test_what_follows_from_changed_observations(client, red, green):
+    given = {"has some Red": red, "has some Green": green, "has some Blue": 0.5}
+    answer = client.post("/v1/bundles/vectors/consequences", json={"probabilities": given}).json()
+    assert [(each["concept"], each["holds"]) for each in answer["follows"]] == [("Go", min(red, green) > 0.5)]
+    assert client.post("/v1/bundles/vectors/consequences", json={"probabilities": {"x": 1}}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("board", "status", "ending"),
+    [("XOXXOOOX.", 200, "draw"), ("OOOXX.X..", 200, "O"), ("X........", 400, None), ("xo", 422, None)],
+)
+def test_a_move_needs_a_real_position(client, board, status, ending):
+    response = client.get("/v1/bundles/game/move", params={"board": board})
+    assert (response.status_code, response.json().get("ending")) == (status, ending)
+    assert isinstance(response.json().get("detail", ""), str)
+
+
+def test_answers_fit_the_published_schema(client):
+    description = client.get("/openapi.json").json()
+    form = [("file", ("a", IMAGE)), ("file", ("b", b"words"))]
+    answers = {
+        "/v1/bundles": client.get("/v1/bundles"),
+        "/v1/bundles/{name}/explain": client.post(ROUTE, content=IMAGE, params={"heat_maps": True}),
+        "/v1/bundles/{name}/explain-batch": client.post(f"{ROUTE}-batch", files=form),
+        "/v1/bundles/{name}/move": client.get("/v1/bundles/game/move", params={"board": "XO.......", "why_not": 0}),
+        "/v1/bundles/{name}/samples": client.get("/v1/bundles/second one/samples"),
+        "/v1/bundles/{name}/preview": client.post("/v1/bundles/vectors/preview", content=b"?"),
+    }
+    for path, answer in answers.items():
+        (operation,) = description["paths"][path].values()
+        schema = operation["responses"][str(answer.status_code)]["content"]["application/json"]["schema"]
+        jsonschema.validate(answer.json(), schema | {"components": description["components"]})

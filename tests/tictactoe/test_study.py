@@ -2,13 +2,10 @@
 
 import io
 import sys
-from dataclasses import replace
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
-import torch
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
@@ -17,69 +14,23 @@ from cemap.cli import main
 from cemap.domains.tictactoe import game
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, ONTOLOGY, labels
 from cemap.errors import CemapError
-from cemap.explain.bundle import write_bundle
-from cemap.explain.fitting import fit_bundle
-from cemap.mapping.protocol import Protocol
-from cemap.networks.survey import Layers
-from cemap.pipeline import boards, render
-from cemap.pipeline.domains import Workplace, tictactoe
+from cemap.pipeline import boards
 from cemap.pipeline.results import method_name
-from cemap.pipeline.study import read_study
-from cemap.pipeline.tables import float_labels, read_columns
+from cemap.pipeline.tables import read_columns
+from tests.tictactoe_agent import HEAD, blocks, domain, quick_bundle, untrained_subject
 from tests.tictactoe_rules import called_for
 
 ROOT = Path(__file__).parents[2]
-HEAD = '[data]\ndomain = "tictactoe"\n'
-
-
-def blocks(board):
-    colours = np.array([{"X": (255, 0, 0), "O": (0, 0, 255), ".": (0, 255, 0)}[mark] for mark in board], np.uint8)
-    Image.fromarray(colours.reshape(3, 3, 3)).resize((50, 50), Image.NEAREST).save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
-
-
-def domain(folder, text):
-    (folder / "study.toml").write_text(text, encoding="utf-8")
-    return tictactoe.Domain(folder / "study.toml", read_study(folder / "study.toml"))
 
 
 @pytest.fixture(scope="module")
 def subject(tmp_path_factory):
-    def write_parts(stages, writer, share, advance):
-        for each in stages:
-            list(map(writer(), each.parts))
-            each.stage.finish(each.record)
-
-    def run_trials(jobs, cluster, progress, title, unit, on_done):
-        for job in jobs:
-            job.stage.start()
-            job.run(torch.device("cpu"), lambda: None)
-            on_done(job)
-
-    folder = tmp_path_factory.mktemp("tictactoe")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(render, "write_parts", write_parts)
-        patch.setattr(render, "_require_blender_on", MagicMock())
-        patch.setattr(boards, "Renderer", MagicMock())
-        patch.setattr(boards.BoardWriter, "_png", staticmethod(blocks))
-        patch.setattr(tictactoe, "run_trials", run_trials)
-        own = domain(folder, HEAD + "[training]\ngames = 40\n")
-        return own.prepare(Workplace(folder, MagicMock(), MagicMock(), MagicMock()))[0]
+    return untrained_subject(tmp_path_factory.mktemp("tictactoe"))
 
 
 @pytest.fixture(scope="module")
 def bundle(subject, tmp_path_factory):
-    table = read_columns([subject.splits["test"]], ["input", *MARKS, *ACTIONS], limit=312)
-    parts = {"train": np.arange(240), "validation": np.arange(240, 300), "test": np.arange(300, 312)}
-    truth = {name: float_labels(table[name]) for name in (*MARKS, *ACTIONS)}
-    protocol = Protocol(trials=1, searches=(), baselines={"a": ()}, epochs=10, learning_rate=0.02)
-    layers = Layers(subject.layers.candidates[:1], subject.layers.head[1:])
-    fitted = fit_bundle(
-        subject.network.load(), layers, subject.ontology, table["input"].to_pylist(), truth, MARKS, parts, protocol, 0
-    )
-    folder = tmp_path_factory.mktemp("bundle")
-    write_bundle(replace(fitted, origin=subject.origin, attachments=subject.attachments), folder)
-    return folder
+    return quick_bundle(subject, tmp_path_factory.mktemp("bundle"))
 
 
 def test_a_render_shows_each_mark_in_its_cell():

@@ -26,7 +26,7 @@ SAMPLE = 32  # inputs, spread over all of them
 def describe(
     model: Any,
     rows: Sequence[Any],
-    ontology: Ontology,
+    ontology: Ontology | None,
     outputs: Any,
     columns: Mapping[str, np.ndarray],
     *,

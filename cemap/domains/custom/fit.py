@@ -46,9 +46,7 @@ def fit(
     scores: "logits", "probabilities" or "log_probabilities"; told from the outputs by default
     few_labels: where labels are few, also try prototype mappers, and ones that learn from the unlabelled inputs
     """
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise CemapError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
-    seed, model, ontology = int(seed), readable(model), read_ontology(ontology)
+    seed, model, ontology = checked_seed(seed), readable(model), read_ontology(ontology)
     with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
         rows, options = as_rows(inputs), {"preprocess": preprocess, "task": task, "scores": scores}
         problem = pose_problem(model, rows, labels, ontology, outputs, layers, concepts, seed, **options)
@@ -68,3 +66,9 @@ def fit(
         )
     warn_if_mostly_wrong(bundle.audit, bundle.network.outputs)
     return Explainer(bundle)
+
+
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise CemapError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
+    return int(seed)

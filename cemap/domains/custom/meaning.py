@@ -19,7 +19,7 @@ NOISE = 0.02  # the share of rows that may be labelled wrongly
 ROWS = 300  # of labels that are reasoned about
 
 
-def output_classes(ontology: Ontology, outputs: Any) -> tuple[str, ...]:
+def output_classes(ontology: Ontology | None, outputs: Any) -> tuple[str, ...]:
     if isinstance(outputs, Mapping):  # such as Hugging Face's id2label
         outputs = [outputs.get(unit) for unit in range(len(outputs))]
     is_ordered = hasattr(outputs, "__getitem__") and hasattr(outputs, "__len__")
@@ -27,7 +27,7 @@ def output_classes(ontology: Ontology, outputs: Any) -> tuple[str, ...]:
     if not names or not all(isinstance(name, str) for name in names):
         raise CemapError('outputs must list the class of each output unit in order, as in ["Even", "Odd"].')
     try:
-        classes = tuple(ontology.show(ontology.parse(name)) for name in names)
+        classes = tuple(ontology.show(ontology.parse(name)) if ontology else name for name in names)
     except CemapError as error:
         raise CemapError(f"In outputs: {error}") from None
     if repeated := [name for name, count in Counter(classes).items() if count > 1]:
@@ -39,7 +39,7 @@ def meaning_of(
     raw: np.ndarray,
     squashed: bool,
     classes: tuple[str, ...],
-    ontology: Ontology,
+    ontology: Ontology | None,
     columns: Mapping[str, np.ndarray],
     task: str | None,
     scores: str | None,
@@ -59,7 +59,8 @@ def meaning_of(
         kind = "binary"
     elif not task and values != "logits":
         kind = "multiclass" if _sum_to_one(probabilities) else "multilabel"
-    return Outputs(kind or _task(classes, ontology, columns), classes, values)
+    kind = kind or (_task(classes, ontology, columns) if ontology else "multiclass")
+    return Outputs(kind, classes, values)
 
 
 def _values(raw: np.ndarray, squashed: bool) -> str:

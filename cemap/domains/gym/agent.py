@@ -179,7 +179,7 @@ def _activation(name: str, path: Path) -> str:
 
 def _stacked(saved: SavedPolicy, activation: str, environment: Environment) -> tuple[Stack, nn.Module]:
     parts = [Part("input", "one_hot", environment.categories) if environment.categories else Part("input", "flatten")]
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     for number, (weight, bias) in enumerate(saved.layers, 1):
         name = f"dense{number}" if number < len(saved.layers) else "actions"
         parts += [Part(name, "linear", tuple(weight.shape[::-1])), Part(f"hidden{number}", activation)]

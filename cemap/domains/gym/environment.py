@@ -121,7 +121,7 @@ def _make(name: str, options: Mapping[str, Any], folder: Path) -> Any:
 def _encoding(space: Any) -> tuple[Callable[[Any], np.ndarray], tuple[int, ...]]:
     from gymnasium import spaces
 
-    parts = space.spaces if isinstance(space, spaces.Tuple) else [space]
+    parts: Any = space.spaces if isinstance(space, spaces.Tuple) else [space]
     if all(isinstance(part, spaces.Discrete) for part in parts):
         return lambda state: np.array(state, np.int64), tuple(int(part.n) for part in parts)
     if isinstance(space, spaces.MultiDiscrete):

@@ -21,6 +21,7 @@ _KNOWN = {
         ("offset", "height", "sideways velocity", "upward velocity", "tilt", "spin", "left leg down", "right leg down"),
         ("coast", "fire the left engine", "fire the main engine", "fire the right engine"),
     ),
+    "Outpost": Naming(("wood", "barracks", "soldiers", "towers razed"), ("gather", "build", "train", "attack")),
     "FrozenLake": Naming(("cell",), ("move left", "move down", "move right", "move up")),
     "CliffWalking": Naming(("cell",), ("move up", "move right", "move down", "move left")),
     "Taxi": Naming(("state",), ("move south", "move north", "move east", "move west", "pick up", "drop off")),
@@ -31,7 +32,9 @@ _KEYWORDS = {"not", "and", "or", "that", "inverse", "self", "thing", "nothing"}
 
 
 def known_names(environment: str) -> Naming:
-    return _KNOWN.get(re.sub(r"(8x8|Slippery)?(-v\d+)?$", "", environment, count=1), Naming())
+    return _KNOWN.get(
+        re.sub(r"(8x8|Slippery)?(-v\d+)?$", "", environment.removeprefix("cemap.outpost:"), count=1), Naming()
+    )
 
 
 def class_name(words: str) -> str:

@@ -139,7 +139,7 @@ def _undefined(ontology: Ontology, actions: Sequence[Concept]) -> set[Concept]:
         fresh = {each for premise in grounds for each in statements(premise)} - seen
         seen |= fresh
         pending += [(each, concept) for each in fresh]
-    return found
+    return set(found)
 
 
 def _parts(concept: Concept) -> tuple[Concept, ...]:

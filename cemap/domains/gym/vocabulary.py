@@ -39,7 +39,7 @@ class Described:
 
 def functions_of(module: ModuleType) -> dict[str, Function]:
     """Its own public functions."""
-    found = {
+    found: dict[str, Function] = {
         name.replace("_", " ").strip(): function
         for name, function in vars(module).items()
         if inspect.isfunction(function) and function.__module__ == module.__name__ and not name.startswith("_")

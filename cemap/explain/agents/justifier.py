@@ -71,7 +71,7 @@ class AgentJustifier(Justifier):
                 claims = tuple(seen.claims[number] for number in subset)
                 do = f"{'to' if conclusion.holds else 'not to'} {self._wording.do(conclusion.concept)}"
                 text = "" if brief else f"It {self._wording.saw(claims)}, which is a reason {do}."
-                return (Reason(claims, proof.axioms, seen.belief(subset), text),)
+                return (Reason(claims, proof.axioms, seen.belief(subset), text, proof.steps),)
         return ()
 
     def change(self, seen: Seen, other: Fact | None) -> Change | None:
@@ -126,7 +126,7 @@ class AgentJustifier(Justifier):
         elif reason and explanation.verdict == "justified":
             opening = telling.intended(reason)
             decision = replace(
-                decision, beliefs=telling.beliefs(reason), goal=telling.motive and telling.motive.rule.goal
+                decision, beliefs=telling.beliefs(reason), goal=telling.motive.rule.goal if telling.motive else None
             )
         else:
             opening = telling.unjustified(reason)

@@ -50,7 +50,7 @@ def audit(
     if network.outputs.kind == "multiclass":
         labels = with_implied_classes(labels, network.outputs.concepts)
 
-    readers = {"mappers": bundle.mappers, **bundle.controls}
+    readers: dict[Any, Any] = {"mappers": bundle.mappers, **bundle.controls}
     untrained = {"untrained": readers.pop("untrained")} if "untrained" in readers else {}
     scores, readings = _read(network, readers, inputs, rows)
     if untrained:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def find_contradictions(
     concepts = list(columns)
     values = np.nan_to_num(np.stack(list(columns.values()), axis=1), nan=-1).astype(np.int8)
     distinct, which = np.unique(values, axis=0, return_inverse=True)
-    causes, cause_of = [], np.full(len(distinct), -1)
+    causes: list[tuple[Any, ...]] = []
+    cause_of = np.full(len(distinct), -1)
     for index, labels in enumerate(distinct.tolist()):
         if cause_of[index] >= 0:
             continue

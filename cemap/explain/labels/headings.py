@@ -66,7 +66,7 @@ class Headings:
         raise CemapError(f"is not in the ontology. {self._candidates(heading)}")
 
     def _entities(self, heading: str) -> list[Entity]:
-        return list(self._exact.get(heading) or self._loose.get(plain(heading), ()))
+        return list(self._exact.get(heading) or self._loose.get(plain(heading), {}))
 
     def _expression(self, heading: str) -> Concept | None:
         if not _KEYWORD.search(heading) and ":" not in heading:

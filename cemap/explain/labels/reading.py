@@ -125,7 +125,7 @@ def _checked(concepts: Any) -> Choices:
 
 def _choices(table: Table, choices: Choices, strict: bool) -> dict[str, str]:
     present = [column.heading for column in table.columns]
-    found = {}
+    found: dict[str, str] = {}
     for name, expression in choices.items():
         meant = [name] if name in present else [heading for heading in present if plain(heading) == plain(name)]
         if strict and not meant:

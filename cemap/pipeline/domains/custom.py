@@ -4,6 +4,7 @@ import textwrap
 import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Domain:
         self.ontology = read_ontology(paths["data.ontology"])
         self.source = open_source(paths["data.inputs"], paths["data.labels"], data.columns)
         given = self.source.rows, self.source.labels, self.ontology, model.outputs, model.layers, data.concepts
-        options = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
+        options: dict[str, Any] = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
         with seeded(study.seed):
             module = trained_model(model.factory, self.folder, paths.get("model.weights"))
             try:

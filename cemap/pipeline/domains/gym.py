@@ -19,6 +19,8 @@ from cemap.domains.gym.rulebook import Rulebook, bind, score
 from cemap.domains.gym.settings import Agent, Gym, Mining
 from cemap.domains.gym.user_code import source_key, user_module
 from cemap.domains.gym.vocabulary import Described, describe, functions_of
+from cemap.domains.surrogates.arena import Arena
+from cemap.domains.surrogates.counterfactuals import graph_for
 from cemap.errors import CemapError
 from cemap.explain.tensors import NETWORK, describe_network, write_weights
 from cemap.logic import read_ontology
@@ -79,6 +81,9 @@ class Domain:
         self.functions = functions_of(module) if module else {}
         self.example = self._describe(self.environment.first_state[None])
         self.title = Title(slug(data.environment.rpartition(":")[2]), data.environment)
+        self.arena = Arena(self.environment, self.names, data.rollouts.max_steps)
+        if study.surrogates.action_influence:
+            graph_for(study.surrogates.action_influence, self.arena)
         self.own = self._bind(self.folder / Path(data.ontology).expanduser()) if data.ontology else None
 
     def prepare(self, place: Workplace) -> list[Subject]:
@@ -119,8 +124,10 @@ class Domain:
                 "domain": "gym",
                 "environment": self.environment.name,
                 "variables": list(self.names.variables),
+                "actions": list(self.names.actions),
                 "mean_reward": section["mean_reward"],
             },
+            arena=self.arena,
             section=section,
         )
         return [subject]

@@ -31,7 +31,7 @@ class Terms:
 
 
 def impurity(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return sum(side.sum(1) - (side**2).sum(1) / np.maximum(side.sum(1), 1) for side in (left, right))
+    return np.add(*(side.sum(1) - (side**2).sum(1) / np.maximum(side.sum(1), 1) for side in (left, right)))
 
 
 def mistakes(left: np.ndarray, right: np.ndarray) -> np.ndarray:

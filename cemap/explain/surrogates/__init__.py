@@ -1,0 +1,1 @@
+"""Explanations from a bundle's surrogates."""

@@ -1,0 +1,81 @@
+"""Bundles as MLflow models. Each stored model names this module as its loader, and holds no pickle."""
+
+import base64
+import binascii
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types import ParamSchema, ParamSpec
+
+from cemap.errors import CemapError
+from cemap.explain.explainer import Explainer, load
+from cemap.explain.manifest import copy_bundle
+from cemap.pipeline.subjects import slug
+
+__all__ = ["log_model", "save_model"]
+
+
+def log_model(bundle: str | PathLike[str], **options: Any) -> Any:
+    """Logs a bundle's folder. The options and the result are those of `mlflow.pyfunc.log_model`."""
+    with _flavour(bundle) as flavour:
+        return mlflow.pyfunc.log_model(**{"name": slug(Path(bundle).resolve().name), **flavour, **options})
+
+
+def save_model(bundle: str | PathLike[str], path: str | PathLike[str], **options: Any) -> None:
+    """Writes a bundle's folder as an MLflow model, with the options of `mlflow.pyfunc.save_model`."""
+    with _flavour(bundle) as flavour:
+        mlflow.pyfunc.save_model(str(path), **{**flavour, **options})
+
+
+@contextmanager
+def _flavour(bundle: str | PathLike[str]) -> Iterator[dict[str, Any]]:
+    folder = Path(bundle).expanduser().resolve()
+    options = [ParamSpec(name, "string", "") for name in ("output", "why_not", "legal", "method")]
+    with tempfile.TemporaryDirectory() as scratch:
+        yield {
+            "loader_module": __name__,
+            "data_path": str(copy_bundle(folder, Path(scratch, folder.name))),
+            "model_config": {"model": ""},
+            "signature": ModelSignature(params=ParamSchema([*options, ParamSpec("heat_maps", "boolean", False)])),
+            "pip_requirements": [],  # MLflow would look for a package named cemap in the public index
+        }
+
+
+class _Model:
+    def __init__(self, explainer: Explainer) -> None:
+        self._explainer = explainer
+
+    def get_raw_model(self) -> Explainer:
+        return self._explainer
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> list[dict[str, Any]]:
+        options = {name: value for name, value in (params or {}).items() if value}
+        return [each.to_dict() for each in self._explainer.explain_batch(_inputs(model_input), **options)]
+
+
+def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> _Model:
+    return _Model(load(path, (model_config or {}).get("model") or None))
+
+
+def _inputs(given: Any) -> Any:
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1 and given.dtypes.iloc[0].kind == "O":
+        given = given.iloc[:, 0]
+    if isinstance(given, list | tuple | pd.Series) or (isinstance(given, np.ndarray) and given.dtype.kind in "OSU"):
+        return [_file(each) if isinstance(each, str) else each for each in given]
+    return [_file(given)] if isinstance(given, str) else given
+
+
+def _file(text: str) -> bytes:
+    """Text is never a path, since MLflow's own server passes on whatever a client sends."""
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except (binascii.Error, ValueError):
+        raise CemapError("Text must be a file's content in base64. Give a path as a pathlib.Path.") from None

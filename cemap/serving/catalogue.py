@@ -1,0 +1,69 @@
+"""What the routes know of each bundle."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cemap.domains.tictactoe.pictures import read_pictures
+from cemap.errors import CemapError
+from cemap.explain.bundle import Bundle
+from cemap.explain.inputs import prepare
+from cemap.explain.overlays import Preview, preview
+from cemap.networks.inputs import Input
+from cemap.pipeline.samples import samples_at
+from cemap.serving.sources import Source
+
+SAMPLES, SAMPLE_BYTES = 12, 2**23  # for each bundle
+THUMBNAIL = 96
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    inputs: list[dict[str, Any]]
+    outputs: list[str]
+    concepts: list[str]
+    audit: dict[str, Any]
+    methods: list[str]
+    game: str | None  # "tictactoe", where the bundle has a route for moves
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    preview: Preview
+
+
+@dataclass(frozen=True)
+class Offer:
+    listing: Listing
+    input: Input
+    samples: list[tuple[Sample, bytes]]
+    boards: dict[str, bytes]  # the picture of each position
+
+
+def offer(name: str, source: Source) -> Offer:
+    bundle = source.read()
+    boards = read_pictures(bundle)
+    listing = Listing(
+        name=name,
+        inputs=[asdict(bundle.network.input)],
+        outputs=list(bundle.network.outputs.concepts),
+        concepts=[mapper.card.concept for mapper in bundle.mappers],
+        audit=dict(bundle.audit),
+        methods=bundle.methods,
+        game="tictactoe" if boards else None,
+    )
+    return Offer(listing, bundle.network.input, _samples(source.run, bundle) if source.run else [], boards)
+
+
+def _samples(run: Path, bundle: Bundle) -> list[tuple[Sample, bytes]]:
+    spec, room, samples = bundle.network.input, SAMPLE_BYTES, []
+    for path in samples_at(run, bundle.origin.get("complexity"))[:SAMPLES]:
+        if (room := room - path.stat().st_size) < 0:
+            break
+        try:
+            samples.append((Sample(path.name, preview(prepare(path, spec), spec, THUMBNAIL)), path.read_bytes()))
+        except CemapError:  # the bundle was put into another's run folder
+            break
+    return samples

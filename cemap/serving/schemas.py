@@ -1,0 +1,78 @@
+"""The parts of the OpenAPI description that FastAPI cannot see, because the routes read their own bodies."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cemap.explain.explanation import Explanation
+from cemap.serving.bodies import MAX_INPUTS
+
+
+@dataclass(frozen=True)
+class Error:
+    detail: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One input of a batch that could not be explained."""
+
+    status: Literal[400, 413]
+    detail: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The agent's move. If the game was already over there is none."""
+
+    board: str
+    ending: Literal["X", "O", "draw"] | None
+    cell: int | None
+    picture: str | None  # what the agent saw, as a data URI
+    explanation: Explanation | None
+
+
+CAUSES = {
+    400: "The input or an option is wrong",
+    401: "The token is missing or wrong",
+    404: "There is no such bundle or sample",
+    408: "The body came too slowly",
+    413: "A limit of size was passed",
+    422: "A parameter has the wrong form",
+    503: "The queue is full, or a replica is being replaced. Try again",
+}
+FILE = {"type": "string", "format": "binary", "description": "An image, or a .npy, .npz or JSON file"}
+VALUES = {"type": ["array", "object", "number", "boolean"], "description": "In the shape that /v1/bundles lists"}
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Error, "description": CAUSES[status]} for status in statuses}
+
+
+def _body(schemas: dict[str, Any]) -> dict[str, Any]:
+    content = {media_type: {"schema": schema} for media_type, schema in schemas.items()}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _holding(key: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": {key: schema}, "required": [key]}
+
+
+def _several(item: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": item, "minItems": 1, "maxItems": MAX_INPUTS}
+
+
+ONE = _body(
+    {
+        "multipart/form-data": _holding("file", FILE),
+        "application/octet-stream": FILE,
+        "application/json": _holding("input", VALUES),
+    }
+)
+MANY = _body(
+    {
+        "multipart/form-data": _holding("file", _several(FILE)),
+        "application/json": _holding("inputs", _several({"description": "As the `input` of the route explain"})),
+    }
+)
+_PROBABILITIES = {"type": "object", "additionalProperties": {"type": "number", "minimum": 0, "maximum": 1}}
+PROBABILITIES = _body({"application/json": _holding("probabilities", _PROBABILITIES)})

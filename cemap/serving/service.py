@@ -1,0 +1,98 @@
+"""From a request's body to its answer: the queue, decoding, and the deployments."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import HTTPException, Request
+
+from cemap.errors import CemapError
+from cemap.explain.inputs import prepare
+from cemap.explain.methods import chosen_method
+from cemap.explain.options import Options
+from cemap.networks.inputs import Batch, Input, stacked
+from cemap.serving import bodies
+from cemap.serving.catalogue import Offer
+from cemap.serving.guards import Queue, UnavailableError, status_of
+from cemap.serving.metrics import Metrics
+from cemap.serving.relay import Question, Relay, ask
+
+T = TypeVar("T")
+
+DECODERS = 2  # threads; an image at the limit of size takes about 1 GB
+CHUNK = 32  # inputs of a batch that go on their way while the next are decoded
+
+
+@dataclass(frozen=True)
+class Service:
+    offers: Mapping[str, Offer]
+    relay: Relay
+    queue: Queue
+    token: bytes | None  # its digest
+    metrics: Metrics = field(default_factory=Metrics)
+    decoders: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(DECODERS))
+
+    def offer(self, name: str) -> Offer:
+        if name not in self.offers:
+            raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.offers)}.")
+        return self.offers[name]
+
+    @asynccontextmanager
+    async def admitted(self, request: Request) -> AsyncIterator[bytes]:
+        """The body, which has its places in the queue before it is read."""
+        with self.queue.places(bodies.mebibytes(request)):
+            yield await bodies.read_body(request)
+
+    async def decoded(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await to_thread.run_sync(work, *arguments, limiter=self.decoders)
+
+    async def explain(self, name: str, x: Batch, options: Options) -> str:
+        """An explanation's JSON."""
+        options = replace(options, method=chosen_method(self.offers[name].listing.methods, options))
+        answer = await self.relay.explain(Question(name, x, options))
+        if answer.verdict is None:
+            return answer.json
+        self.metrics.verdict(name, answer.verdict)
+        if not options.heat_maps:
+            return answer.json
+        (maps,) = await ask(self.relay.network.heat_maps, name, stacked([x]), [answer.cited])
+        return json.dumps(json.loads(answer.json) | {"heat_maps": maps})
+
+    async def explain_each(self, name: str, inputs: list[Any], options: Options) -> list[str]:
+        """For each input, the JSON of its explanation or of its error."""
+
+        async def one(x: Batch | CemapError) -> str:
+            try:
+                return _failure(x) if isinstance(x, CemapError) else await self.explain(name, x, options)
+            except UnavailableError:
+                raise
+            except CemapError as error:
+                return _failure(error)
+
+        tasks: list[asyncio.Task[str]] = []
+        try:
+            for start in range(0, len(inputs), CHUNK):
+                prepared = await self.decoded(_prepared, inputs[start : start + CHUNK], self.offers[name].input)
+                tasks += [asyncio.create_task(one(x)) for x in prepared]
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:  # the client has gone, or the service is failing
+                task.cancel()
+
+
+def _prepared(inputs: list[Any], spec: Input) -> list[Batch | CemapError]:
+    def attempt(x: Any) -> Batch | CemapError:
+        try:
+            return prepare(bodies.no_path(x), spec)
+        except CemapError as error:
+            return error
+
+    return list(map(attempt, inputs))
+
+
+def _failure(error: CemapError) -> str:
+    return json.dumps({"status": status_of(error), "detail": str(error)})

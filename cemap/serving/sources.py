@@ -1,0 +1,58 @@
+"""Where replicas find the bundles. A replica that starts later must get the very same ones."""
+
+import os
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from cemap.errors import CemapError
+from cemap.explain.bundle import Bundle, read_bundle
+from cemap.explain.factories import build_model
+from cemap.explain.manifest import MANIFEST, checksum, copy_bundle
+from cemap.explain.methods import chosen_method
+from cemap.explain.options import PLAIN
+from cemap.pipeline.registry import download
+from cemap.serving.settings import Settings
+
+URI = re.compile(r"(models|runs):/")
+
+
+@dataclass(frozen=True)
+class Source:
+    location: str  # an absolute path, or the URI of one MLflow model, which no alias can move
+    digest: str  # of the manifest
+    model: partial | None
+    run: Path | None = None  # the run folder whose samples are shown
+
+    def read(self) -> Bundle:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = download(self.location, Path(scratch)).folder if URI.match(self.location) else Path(self.location)
+            bundle = read_bundle(folder, self.model)
+            if checksum(folder / MANIFEST) != self.digest:
+                raise CemapError(f"{self.location} has changed since the service started. Deploy the service again.")
+        return bundle
+
+
+def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, Source]:
+    """By name, each of them checked. Replicas read from `copies`, if they can all reach such a folder."""
+    model = partial(build_model, settings.model, Path.cwd()) if settings.model else None
+    sources: dict[str, Source] = {}
+    places: dict[str, str] = {}
+    for given in settings.bundles:
+        with tempfile.TemporaryDirectory() as scratch:
+            if URI.match(given):
+                found = download(given, Path(scratch))
+                name, folder, location, run = found.name, found.folder, found.uri, None
+            else:
+                folder = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 (a link keeps its own name)
+                name, location, run = folder.name, str(folder), folder.resolve().parent.parent
+            if places.setdefault(name, location) != location:
+                raise CemapError(f"{places[name]} and {location} would both be served as {name}. Rename one.")
+            chosen_method(read_bundle(folder, model).methods, PLAIN)
+            source = Source(location, checksum(folder / MANIFEST), model, run if settings.samples else None)
+            if copies:
+                source = replace(source, location=str(copy_bundle(folder, copies / name)))
+            sources[name] = source
+    return sources
