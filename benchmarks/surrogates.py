@@ -37,7 +37,7 @@ from cemap.surrogates.influence import InfluenceSettings
 TEMPLATES = Path(cemap.__file__).with_name("templates")
 OUTPOST = tomllib.loads((TEMPLATES / "outpost.toml").read_text())
 DIGITS = list("0123456789")
-MNIST_TREE = {"depth": 8, "shift": 1, "steps": 6000, "learning_rate": 0.1, "weight_decay": 0.1}
+MNIST_TREE = {"depth": 8, "shift": 1, "steps": 6000, "balance": 1, "weight_decay": 1}  # chosen on digits in no test set
 MOTION = [("position", "*", "velocity"), ("velocity", "*", "position")]
 BALANCE = [("cart velocity", "*", "cart position"), ("pole spin", "*", "pole angle"), ("pole angle", "*", "pole spin")]
 BALANCE += [(cause, "*", "cart velocity") for cause in ("pole angle", "pole spin")]
