@@ -12,7 +12,7 @@ from cemap.explain.heat import with_heat_maps
 from cemap.explain.inputs import batches, listed
 from cemap.explain.methods import Methods, chosen_method
 from cemap.explain.options import Options, Unit
-from cemap.mapping.mapper import probabilities, taps_of
+from cemap.mapping.panel import Panel
 from cemap.networks.inputs import take
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Explainer:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._methods = Methods(bundle)
+        self._methods, self._panel = Methods(bundle), Panel(bundle.mappers)
 
     def __repr__(self) -> str:
         bundle, audit = self._bundle, self._bundle.audit
@@ -76,8 +76,8 @@ class Explainer:
         each_one = (replace(options, truth=own) for own in _truths(truth, len(inputs)))
         explanations: list[Any] = []
         for batch in batches(inputs, network.input):
-            scores, activations = network.run(batch, taps_of(mappers))
-            rows = enumerate(zip(scores, probabilities(mappers, activations).tolist(), strict=True))
+            scores, activations = network.run(batch, self._panel.taps)
+            rows = enumerate(zip(scores, self._panel.probabilities(activations).tolist(), strict=True))
             own: list[Any] = [self._methods.explain(take(batch, n), *row, next(each_one)) for n, row in rows]
             explanations += with_heat_maps(network, mappers, batch, own) if heat_maps and by_ontology else own
         return explanations

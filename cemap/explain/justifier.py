@@ -141,7 +141,12 @@ class Justifier:
         observations = self.worlds.observations(end)
         changed = [number for number in range(len(costs)) if (start ^ end) >> number & 1]
         conditions = [self._phrase(observations[number]) for number in changed]
-        opening = f"If instead it {listed(conditions)}, then" if changed else "What it saw already implies that"
+        as_it_is = (
+            "What it saw already implies that"
+            if start == seen.world
+            else "What it saw conflicts. If the doubtful part is wrong, then"
+        )
+        opening = f"If instead it {listed(conditions)}, then" if changed else as_it_is
         facts = tuple(Fact(self.concepts[number], observations[number].holds) for number in changed)
         return Change(other, facts, f"{opening} it {self._phrase(goal)}.")
 

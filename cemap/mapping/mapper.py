@@ -66,11 +66,7 @@ class Mapper:
 
     @torch.inference_mode()
     def probabilities(self, activations: Activations) -> np.ndarray:
-        if activations.network != self.card.network:
-            raise CemapError(
-                f"The mapper for {self.card.concept} was trained on another network's activations. "
-                "Train the mappers again for this network."
-            )
+        require_network([self], activations)
         logits = self.module(torch.from_numpy(activations.joined(self.card.taps)))
         return self.card.calibration.logits(logits).sigmoid().numpy()
 
@@ -79,7 +75,10 @@ def taps_of(mappers: Sequence[Mapper]) -> tuple[Tap, ...]:
     return tuple(dict.fromkeys(tap for mapper in mappers for tap in mapper.card.taps))
 
 
-def probabilities(mappers: Sequence[Mapper], activations: Activations) -> np.ndarray:
-    """(inputs, mappers)"""
-    columns = [mapper.probabilities(activations) for mapper in mappers]
-    return np.stack(columns, axis=1) if columns else np.empty((len(activations), 0), np.float32)
+def require_network(mappers: Sequence[Mapper], activations: Activations) -> None:
+    for mapper in mappers:
+        if activations.network != mapper.card.network:
+            raise CemapError(
+                f"The mapper for {mapper.card.concept} was trained on another network's activations. "
+                "Train the mappers again for this network."
+            )

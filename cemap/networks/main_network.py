@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from cemap.errors import CemapError
-from cemap.networks.borrowing import borrowed
+from cemap.networks.borrowing import TURN, borrowed
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.inputs import Batch, DictInput, Input, count, take
 from cemap.networks.outputs import Outputs
@@ -51,9 +51,10 @@ class MainNetwork:
                 raise CemapError("The model's weights have changed since its mappers were trained. Fit them again.")
             self._sums = sums  # another device rounds differently
 
-    def running(self) -> AbstractContextManager[None]:
+    def running(self) -> AbstractContextManager[Any]:
         """Needed around `logits`, and around any hooks."""
-        return borrowed(self.module, self._substitutes)
+        needs_no_care = self.architecture and not self._substitutes and not self.module.training
+        return TURN if needs_no_care else borrowed(self.module, self._substitutes)
 
     def tensors(self, batch: Batch) -> Any:
         return _tensors(self.module, self.input, batch, contiguous=self.architecture is None)

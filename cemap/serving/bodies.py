@@ -16,6 +16,7 @@ from cemap.explain.images import MAX_BYTES, MAX_PIXELS, TooLargeError, pixel_cou
 
 MAX_INPUTS, MAX_BATCH_PIXELS = 256, 4 * MAX_PIXELS  # in a batch
 MAX_SECONDS = 60  # for a body to arrive
+SLIGHT = 2**16  # bytes, and pixels
 MULTIPART, JSON = b"multipart/form-data", b"application/json"
 TOO_LARGE = f"The body is larger than the limit of {MAX_BYTES // 2**20} MiB."
 
@@ -41,6 +42,13 @@ async def read_body(request: Request) -> bytes:
     if not body:
         raise CemapError("The body is empty. Send a file, a multipart `file`, or JSON.")
     return bytes(body)
+
+
+def is_slight(body: bytes, content_type: str) -> bool:
+    """Whether it takes less time to decode than to hand to a thread."""
+    if len(body) > SLIGHT:
+        return False
+    return parse_options_header(content_type)[0] == JSON or 0 < pixel_count(body) <= SLIGHT
 
 
 def one_input(body: bytes, content_type: str) -> Any:

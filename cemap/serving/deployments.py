@@ -13,7 +13,8 @@ from cemap.explain.explanation import Explanation
 from cemap.explain.heat import Maps, cited, scaled_maps
 from cemap.explain.methods import Methods
 from cemap.explain.options import Options
-from cemap.mapping.mapper import probabilities, taps_of
+from cemap.mapping.mapper import taps_of
+from cemap.mapping.panel import Panel
 from cemap.networks.inputs import Batch
 from cemap.networks.taps import Activations
 from cemap.pipeline.devices import claim_device
@@ -49,13 +50,13 @@ class MainNetwork(Step):
         super().__init__()
         device = claim_device(cpus=1)
         self.bundles = {name: source.read() for name, source in sources.items()}
+        self.taps = {name: taps_of(bundle.mappers) for name, bundle in self.bundles.items()}
         for bundle in self.bundles.values():
             bundle.network.module.to(device)
 
     async def __call__(self, name: str, batch: Batch) -> tuple[np.ndarray, Activations] | CemapError:
-        bundle = self.bundles[name]
         try:
-            return bundle.network.run(batch, taps_of(bundle.mappers))
+            return self.bundles[name].network.run(batch, self.taps[name])
         except CemapError as error:
             return error
 
@@ -71,10 +72,10 @@ class MapperEnsemble(Step):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         claim_device(cpus=1)
-        self.mappers = {name: source.read().mappers for name, source in sources.items()}
+        self.panels = {name: Panel(source.read().mappers) for name, source in sources.items()}
 
     async def __call__(self, name: str, activations: Activations) -> np.ndarray:
-        return probabilities(self.mappers[name], activations)
+        return self.panels[name].probabilities(activations)
 
 
 @serve.deployment(ray_actor_options=LIGHT)

@@ -56,7 +56,8 @@ async def explain(name: str, request: Request, options: Annotated[Options, Depen
     service = _service(request)
     spec = service.offer(name).input
     async with service.admitted(request) as body:
-        x = await service.decoded(_prepared, body, _content_type(request), spec)
+        given = body, _content_type(request), spec
+        x = _prepared(*given) if bodies.is_slight(*given[:2]) else await service.decoded(_prepared, *given)
         return Response(await service.explain(name, x, options), media_type=JSON)
 
 

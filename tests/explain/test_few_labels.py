@@ -13,7 +13,8 @@ from cemap.explain.constraints import constraint_for
 from cemap.logic import read_ontology
 from cemap.mapping.few import scarcity
 from cemap.mapping.few.diagram import compile_diagram
-from cemap.mapping.mapper import probabilities, taps_of
+from cemap.mapping.mapper import taps_of
+from cemap.mapping.panel import Panel
 from cemap.mapping.protocol import BundleProtocol
 from cemap.networks.inputs import ArrayInput
 from cemap.networks.main_network import MainNetwork
@@ -82,7 +83,7 @@ def test_such_a_bundle_is_stored_like_any_other(bundle, tmp_path):
     write_bundle(bundle, tmp_path / "bundle")
     stored = read_bundle(tmp_path / "bundle", bundle.network.module)
     activations = bundle.network.run(np.ones((2, 24), np.float32), taps_of(bundle.mappers))[1]
-    np.testing.assert_array_equal(*(probabilities(each.mappers, activations) for each in (bundle, stored)))
+    np.testing.assert_array_equal(*(Panel(each.mappers).probabilities(activations) for each in (bundle, stored)))
 
 
 def test_labels_with_no_validation_rows_and_no_gaps_get_prototypes():

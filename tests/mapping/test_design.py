@@ -8,6 +8,7 @@ from cemap import CemapError
 from cemap.mapping.balance import balanced_rows
 from cemap.mapping.calibration import calibrate
 from cemap.mapping.design import design_mappers, select
+from cemap.mapping.panel import Panel
 from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
@@ -45,6 +46,19 @@ def test_chosen_mappers_read_their_concepts_and_report_their_true_scores(candida
         assert mapper.card.scores["test_accuracy"] == pytest.approx(np.mean((p > 0.5) == labels))
         assert mapper.card.scores["test_loss"] == pytest.approx(-np.log(np.where(labels, p, 1 - p)).mean(), abs=1e-4)
         assert mapper.card.scores["test_accuracy"] > 0.9
+
+
+def test_a_panel_answers_as_its_mappers_do_one_by_one(candidates, splits):
+    def layered(part):
+        x = part.activations.values["hidden"]
+        return Split(Activations("net", {"hidden": x, "far": 1000 + x[:, :2] / 10}), part.labels)
+
+    others = Splits(*map(layered, vars(splits).values()))
+    protocol = dataclasses.replace(PROTOCOL, trials=1, epochs=1, topology="dag", baselines={"e": ("dropout", 4)})
+    more = design_mappers([others], (Tap("far"), Tap("hidden")), protocol, 0, torch.device("cpu"), calibrated=True)
+    mappers, activations = [each.mapper for each in (*candidates, *more)], others.test.activations
+    expected = np.stack([mapper.probabilities(activations) for mapper in mappers], axis=1)
+    np.testing.assert_allclose(Panel(mappers).probabilities(activations), expected, atol=1e-4)
 
 
 def test_test_examples_change_neither_training_nor_selection(candidates, splits):

@@ -9,7 +9,7 @@ from cemap.errors import CemapError
 from cemap.explain.bundle import Bundle
 from cemap.explain.methods import Methods
 from cemap.explain.surrogates.classes import Classes
-from cemap.mapping.mapper import probabilities, taps_of
+from cemap.mapping.panel import Panel
 from cemap.networks.inputs import Batch
 from cemap.surrogates.features import Features, input_features
 
@@ -28,7 +28,7 @@ class Teacher:
     def __init__(self, bundle: Bundle, features: Features, unit: int | None) -> None:
         self.bundle, self.features, self.classes = bundle, features, Classes(bundle.network.outputs, unit)
         self.methods = Methods(bundle)
-        self._mappers = bundle.mappers if features.source == "concepts" or self.methods.has_legality else ()
+        self._panel = Panel(bundle.mappers if features.source == "concepts" or self.methods.has_legality else ())
 
     def lesson(self, batches: Iterable[Batch]) -> Lesson:
         return _joined(map(self._one, batches))
@@ -41,8 +41,8 @@ class Teacher:
         return self.classes.answers(lesson.scores, lesson.legal).argmax(axis=1)
 
     def _one(self, batch: Batch) -> Lesson:
-        scores, activations = self.bundle.network.run(batch, taps_of(self._mappers))
-        readings = probabilities(self._mappers, activations)
+        scores, activations = self.bundle.network.run(batch, self._panel.taps)
+        readings = self._panel.probabilities(activations)
         return Lesson(self.features.of(batch, readings), scores, self.methods.legal(readings))
 
 

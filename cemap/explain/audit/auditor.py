@@ -28,7 +28,8 @@ from cemap.explain.bundle import Bundle
 from cemap.explain.explanation import Verdict
 from cemap.explain.inputs import batches
 from cemap.explain.justifier import Justifier
-from cemap.mapping.mapper import Control, Mapper, probabilities, taps_of
+from cemap.mapping.mapper import Control, Mapper, taps_of
+from cemap.mapping.panel import Panel
 from cemap.networks.main_network import MainNetwork
 
 
@@ -103,11 +104,11 @@ def _read(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The network's scores, and each set of mappers' probabilities. Only one batch's activations are held."""
     taps = taps_of([mapper for mappers in readers.values() for mapper in mappers])
-    scores, readings = [], []
+    panels, scores, readings = {name: Panel(mappers) for name, mappers in readers.items()}, [], []
     for batch in batches(inputs, network.input, rows):
         own, activations = network.run(batch, taps)
         scores.append(own)
-        readings.append({name: probabilities(mappers, activations) for name, mappers in readers.items()})
+        readings.append({name: panel.probabilities(activations) for name, panel in panels.items()})
     return np.concatenate(scores), {name: np.concatenate([each[name] for each in readings]) for name in readers}
 
 
