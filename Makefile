@@ -11,13 +11,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@command -v $(PYTHON) >/dev/null || { echo "cemap needs Python 3.11. Install it, or name it: make PYTHON=/path/to/python" >&2; exit 2; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[render,dev]'
+	$(BIN)/python -m compileall -q cemap
 	touch $@
 
 demo: install
 	$(BIN)/cemap run jobs/demo.toml --out runs/demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

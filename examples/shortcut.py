@@ -1,7 +1,6 @@
-"""Catches a network that learned a shortcut. Needs Blender's bpy, which `make install` brings.
+"""Catches a network that learned a shortcut, using the scenes that `make demo` has rendered.
 
-    cemap render --complexity 2 -n 8500 --image-size 96 --render-samples 2 --out runs/scenes
-    python examples/shortcut.py runs/scenes
+    python examples/shortcut.py runs/demo
 
 Windows have no bearing on whether a building is commercial. One network trains only on scenes where the commercial
 buildings, and no others, have windows. Another trains on as many ordinary scenes. Both are audited on ordinary scenes.
@@ -12,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 from PIL import Image
@@ -47,8 +47,10 @@ def train(images, labels, epochs=10):
     return model
 
 
-def main(folder):
-    scenes = pq.read_table(folder)
+def main(run="runs/demo"):
+    folders = [path.parent for path in sorted(Path(run).glob("stages/dataset/*/_manifest.json"))]
+    scenes = pa.concat_tables(table for table in map(pq.read_table, folders) if "removed" not in table.column_names)
+    scenes = scenes.take(np.random.default_rng(0).permutation(len(scenes)))
     images = np.stack([Image.open(io.BytesIO(png)).convert("RGB") for png in scenes["input"].to_pylist()])
     labels = scenes.select([CLASS, *(name for name in scenes.column_names if name.startswith("has some"))])
     answers, planted = labels[CLASS].to_numpy(), labels[PLANTED].to_numpy()

@@ -13,10 +13,11 @@ DATA = Path(__file__).parent / "data"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture run in one process."""
+    """Tests that share a costly fixture run in one process. The longest groups start first."""
     for item in items:
         folder = item.path.parent.name
         item.add_marker(pytest.mark.xdist_group(folder if folder == "serving" else f"{folder}-{item.path.stem}"))
+    items.sort(key=lambda item: item.path.parent.name not in ("pipeline", "serving", "gym"))
 
 
 @pytest.fixture

@@ -59,5 +59,5 @@ def test_help_imports_nothing_heavy():
     assert not {"torch", "ray", "numpy", "mlflow", "pyarrow"} & modules_after(code)
 
 
-def test_explaining_needs_neither_ray_nor_mlflow():
-    assert not {"ray", "mlflow", "bpy"} & modules_after("from cemap import load")
+def test_explaining_imports_only_what_it_needs():
+    assert not {"ray", "mlflow", "bpy", "sklearn", "scipy"} & modules_after("from cemap import load")

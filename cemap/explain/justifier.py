@@ -55,7 +55,7 @@ class Seen:
 
 
 def require_finite(scores: np.ndarray, probabilities: Sequence[float]) -> None:
-    if not math.isfinite(sum(probabilities) + scores.sum()):
+    if not math.isfinite(sum(probabilities) + np.sum(scores)):
         raise CemapError("The network or a mapper gave NaN or infinity. Check the scale of the input's values.")
 
 

@@ -90,6 +90,10 @@ class _Watcher(tune.Callback):
         self.on_done = on_done
         self.errors: list[CemapError] = []
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks for a restore that is never made, and a progress bar's stream may not pickle."""
+        return {}
+
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
         self.advance(1)
 

@@ -10,12 +10,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
-from sklearn.semi_supervised import SelfTrainingClassifier
-from sklearn.tree import DecisionTreeClassifier
 
 from cemap.errors import CemapError, require_within
 from cemap.surrogates.plain import Dense, Tree
@@ -47,6 +41,9 @@ def train_grey_box(
     x: np.ndarray, labels: np.ndarray, answers: np.ndarray, settings: GreyBoxSettings, seed: int
 ) -> tuple[Tree | Dense, dict[str, Any]]:
     """`labels` are class numbers or UNLABELLED, and `answers` (inputs, classes) are the network's probabilities."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.semi_supervised import SelfTrainingClassifier
+
     given = labels != UNLABELLED
     if settings.black_box == "network":
         grown = np.where(given | (answers.max(axis=1) <= settings.confidence), labels, answers.argmax(axis=1))
@@ -68,12 +65,18 @@ def train_grey_box(
 
 
 def black_box(settings: GreyBoxSettings, seed: int) -> Any:
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.neural_network import MLPClassifier
+
     if settings.black_box == "forest":
         return ExtraTreesClassifier(random_state=seed)
     return MLPClassifier(alpha=0.01, max_iter=300, random_state=seed)
 
 
 def white_box(x: np.ndarray, labels: np.ndarray, classes: int, settings: GreyBoxSettings, seed: int) -> Tree | Dense:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     if settings.white_box == "tree":
         return cart(x, labels, classes, settings.leaves, seed)
     centre, spread = x.mean(axis=0), _spread(x)
@@ -87,6 +90,8 @@ def white_box(x: np.ndarray, labels: np.ndarray, classes: int, settings: GreyBox
 
 
 def cart(x: np.ndarray, labels: np.ndarray, classes: int, leaves: int, seed: int) -> Tree:
+    from sklearn.tree import DecisionTreeClassifier
+
     return Tree.of(DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(x, labels), classes)
 
 

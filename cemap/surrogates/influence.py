@@ -9,10 +9,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LinearRegression
-from sklearn.neural_network import MLPRegressor
-from sklearn.tree import DecisionTreeRegressor
 
 from cemap.errors import CemapError, require_within
 from cemap.surrogates.graph import Graph
@@ -102,6 +98,11 @@ def _best_kind(x: np.ndarray, y: np.ndarray, pace: float, seed: int) -> str:
 
 
 def fit_equation(kind: str, x: np.ndarray, y: np.ndarray, seed: int) -> Tree | Dense:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LinearRegression
+    from sklearn.neural_network import MLPRegressor
+    from sklearn.tree import DecisionTreeRegressor
+
     if kind == "tree":
         return Tree.of(DecisionTreeRegressor(max_leaf_nodes=256, min_samples_leaf=3, random_state=seed).fit(x, y))
     centre, spread = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)

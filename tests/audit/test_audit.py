@@ -9,6 +9,7 @@ import cemap
 from cemap.cli import main
 from cemap.explain.audit import audit
 from cemap.explain.audit.edits import Edit
+from cemap.explain.methods import justifier_for
 from tests import lights
 
 RED, GREEN, BLUE = lights.CONCEPTS
@@ -81,7 +82,7 @@ def test_interventions_and_heat_maps_agree_with_really_putting_a_light_out(hones
             image[..., colour][image[..., colour] > 100] = 0
             edits.append(Edit(int(index), concept, image))
     labels = {name: values.astype(float) for name, values in LABELS.items()}
-    found = audit(honest._bundle, honest._justifier, IMAGES, labels, edits=edits).edits
+    found = audit(honest._bundle, justifier_for(honest._bundle), IMAGES, labels, edits=edits).edits
     assert found["all"]["agreement"]["share"] == found["cited"]["changes"]["share"] == 1
     assert found["concepts"][BLUE]["changes"]["share"] == 0
     assert found["heat_map_hits"]["share"] == 1

@@ -65,7 +65,7 @@ def test_a_model_is_read_and_left_as_it_was(name):
 def test_a_model_that_fails_half_way_is_still_given_back():
     model = zoo.Stateful()
     before = zoo.state(model)
-    with pytest.raises(RuntimeError):
+    with pytest.raises(CemapError, match="The model fails on an input, with RuntimeError"):
         MainNetwork(model, ArrayInput((5,)), TWO).untrained.run(np.zeros((2, 5), np.float32), [Tap("hidden")])
     assert zoo.state(model) == before
 

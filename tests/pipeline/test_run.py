@@ -173,7 +173,7 @@ def test_a_changed_setting_redoes_only_what_depends_on_it(run, rerun):
         path.write_text("mine")
     assert rerun(STUDY + "[bundle]\nmin_belief = 0.9") == {"Bundle and audit": 2}
     assert rerun(STUDY.replace("epochs = 3", "epochs = 4")) == {"Search for mappers": 10, "Bundle and audit": 2}
-    assert Counter(each.data.tags["cemap.current"] for each in mlflow_runs(run)[1])["false"] == 24
+    assert Counter(each.data.tags["cemap.current"] for each in mlflow_runs(run)[1])["false"] == 24 + 2  # and audits
     work = rerun(STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
     assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and audit"]
     assert [path.name for path in (run / "bundles").iterdir()] == ["commercial-c6"]

@@ -108,7 +108,7 @@ def _make(name: str, options: Mapping[str, Any], folder: Path) -> Any:
     try:
         import gymnasium
     except ImportError:
-        raise CemapError("A gym study needs Gymnasium: pip install 'cemap[gym]'.") from None
+        raise CemapError("A gym study needs Gymnasium: pip install gymnasium.") from None
     module, _, last = name.rpartition(":")
     source = user_module(module, folder, "data.environment") if module else None
     with _blamed(name):

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any, TypedDict
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 Z = 1.959964  # for 95%
 BINS = 10
@@ -29,6 +28,8 @@ def share(outcomes: Iterable[float]) -> Share:
 
 
 def auroc(labels: Any, scores: Any) -> float | None:
+    from sklearn.metrics import roc_auc_score
+
     return float(roc_auc_score(labels, scores)) if 0 < np.sum(labels) < len(labels) else None
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+import torch
 
 from cemap.logic.words import listed
 from cemap.surrogates.features import Features
@@ -22,7 +22,8 @@ class Account:
 
 
 def probabilities_of(model: Any, x: np.ndarray) -> np.ndarray:
-    return softmax(model.predict(x), axis=1) if isinstance(model, Dense) else model.predict(x)
+    values = model.predict(x)
+    return torch.from_numpy(values).softmax(dim=1).numpy() if isinstance(model, Dense) else values
 
 
 def account(model: Any, features: Features, x: np.ndarray, best: int) -> Account:
@@ -37,7 +38,7 @@ def _soft_path(tree: SoftTree, features: Features, x: np.ndarray) -> Account:
         {
             "node": int(node),
             "branch": "right" if logit > 0 else "left",
-            "probability": float(expit(abs(logit))),
+            "probability": float(1 / (1 + np.exp(-abs(logit)))),
             "features": _leading(tree.weights[node] * (1 if logit > 0 else -1), tree.centre, features, x),
         }
         for node, logit in zip(nodes, logits, strict=False)
