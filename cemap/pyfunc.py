@@ -3,6 +3,7 @@
 import base64
 import binascii
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -39,7 +40,8 @@ def save_model(bundle: str | PathLike[str], path: str | PathLike[str], **options
 def _flavour(bundle: str | PathLike[str]) -> Iterator[dict[str, Any]]:
     folder = Path(bundle).expanduser().resolve()
     options = [ParamSpec(name, "string", "") for name in ("output", "why_not", "legal", "method")]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example was not provided")  # the signature has only options
         yield {
             "loader_module": __name__,
             "data_path": str(copy_bundle(folder, Path(scratch, folder.name))),
