@@ -2,8 +2,9 @@
 
     python benchmarks/explain.py [RUN_FOLDER] [--json]
 
-The run is by default `runs/demo`, which `make demo` writes. Both sides start from the same decoded pixels, and take
-turns. Each round loads the bundle anew, so that the reasoner has not met its inputs before.
+The run is by default `runs/demo`, which `make demo` writes. The batch is its test split. Both sides start from the same
+decoded pixels, and take turns. Each round loads the bundle anew, so that the reasoner has met no input before.
+It learns as it goes, so the first inputs cost more, and their ratio is given too.
 """
 
 import argparse
@@ -12,15 +13,15 @@ import statistics
 import time
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import Image
 
 import cemap
 from cemap.explain.bundle import read_bundle
 from cemap.networks.main_network import BATCH_SIZE
+from cemap.pipeline.audits import run_dataset
+from cemap.pipeline.tables import decode_images, read_columns
 
-ROUNDS = 7
+ROUNDS, FIRST = 5, 3 * BATCH_SIZE
 
 
 def seconds(work, *arguments):
@@ -42,20 +43,23 @@ def main():
     arguments = parser.parse_args()
     if not (bundles := sorted(arguments.run.glob("bundles/*"))):
         parser.error(f"{arguments.run} has no bundles. Run `make demo` first.")
-    images = np.stack([Image.open(path).convert("RGB") for path in sorted(arguments.run.glob("samples/*.png"))])
-    network = read_bundle(bundles[0]).network
+    bundle = read_bundle(bundles[0])
+    network, test = bundle.network, run_dataset(bundles[0], bundle.origin["test"])
+    images = decode_images(read_columns([test], ["input"]))
     batches = network.tensors(images).split(BATCH_SIZE)  # the bare pass is spared the preprocessing
     rounds = []
     for _ in range(ROUNDS):
         explainer = cemap.load(bundles[0])
         bare = seconds(forward, network.module.eval(), batches)
-        rounds.append((bare, *(seconds(explainer.explain_batch, images) for _ in ("first", "again"))))
+        parts = images[:FIRST], images[FIRST:], images
+        rounds.append((bare, *(seconds(explainer.explain_batch, part) for part in parts)))
     figures = {
         "images": len(images),
         "threads": torch.get_num_threads(),
         "forward_ms_per_image": 1000 * statistics.median(each[0] for each in rounds) / len(images),
-        "ratio": statistics.median(first / bare for bare, first, _ in rounds),
-        "ratio_when_seen_before": statistics.median(again / bare for bare, _, again in rounds),
+        "ratio": statistics.median((first + rest) / bare for bare, first, rest, _ in rounds),
+        f"ratio_for_first_{FIRST}": statistics.median(each[1] / each[0] for each in rounds) * len(images) / FIRST,
+        "ratio_when_seen_before": statistics.median(again / bare for bare, *_, again in rounds),
     }
     print(json.dumps(figures) if arguments.json else "\n".join(f"{k}: {v:.3g}" for k, v in figures.items()))
 

@@ -3,7 +3,8 @@
     python benchmarks/serve.py [RUN_FOLDER] [--json]
 
 The empty application has a FastAPI route in front of three deployments that return what they are given. It is measured
-twice: passing each request on by itself, and batching them as cemap does. All are on one Ray, and take turns.
+twice: passing each request on by itself, and batching them as cemap does. All are on one Ray, and take turns. It has
+Serve's default settings, while cemap's deployments turn Serve's extra threads off.
 """
 
 import argparse
@@ -19,12 +20,14 @@ from serving_load import bundle_and_samples, free_port, load
 
 import cemap
 from cemap.serving.application import application
-from cemap.serving.deployments import LIGHT, Step
+from cemap.serving.deployments import Step
 from cemap.serving.local import QUIET, private_serve
 from cemap.serving.settings import Settings
 
 ROUNDS, CLIENTS = 5, 32
-ALONE, TOGETHER, BATCHES = 100, 800, 3  # requests in a round
+ALONE, TOGETHER, BATCHES = 40, 256, 2  # requests in a round
+
+LIGHT = {"num_cpus": 0.2}
 
 api = FastAPI()
 

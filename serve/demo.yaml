@@ -37,6 +37,9 @@ applications:
         ray_actor_options:
           num_cpus: 0.2
           num_gpus: 0         # such as 0.25, for a share of a GPU
+          runtime_env:        # as cemap sets it; ray_actor_options replaces all of its defaults
+            env_vars:
+              RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD: "0"
       - name: MapperEnsemble
         num_replicas: 1
       - name: Reasoner

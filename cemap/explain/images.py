@@ -28,6 +28,9 @@ class TooLargeError(CemapError):
 
 def to_pixels(image: Any, spec: ImageInput) -> np.ndarray:
     """uint8 (height, width, channels) from a path, a file's bytes, a Pillow image, an array or a tensor."""
+    fits = isinstance(image, np.ndarray) and (image.dtype, image.shape) == (np.uint8, (*spec.shape, spec.channels))
+    if fits and spec.resize is None and min(spec.shape) > 3:  # a side of three may be the channels
+        return image
     return opened(image, lambda upright: _fitted(upright, spec))
 
 

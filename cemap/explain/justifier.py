@@ -34,7 +34,7 @@ from cemap.networks.outputs import Outputs
 
 MIN_BELIEF = 0.5
 CONFIDENT = 0.9  # only observations this probable are reported as conflicting
-REASONS_SHOWN = 3
+MOST_SUBSETS, REASONS_SHOWN = 64, 3
 NO_PROOF = Justification((), (), "")
 
 Subset = tuple[int, ...]  # of the concepts, by number and in order
@@ -69,6 +69,7 @@ class Justifier:
         self.worlds = Worlds(self.reasoner, parsed)
         self._complete = self.reasoner.complete_for([*self._targets.values(), *parsed])
         self.min_belief = min_belief
+        self._subsets = lru_cache(maxsize=4096)(self._search)
         self._proof = lru_cache(maxsize=4096)(self._prove)
         self._phrase = lru_cache(maxsize=4096)(lambda observation: phrase(ontology, observation))
 
@@ -112,9 +113,10 @@ class Justifier:
 
     def subsets(self, seen: Seen, conclusion: Observation) -> list[Subset]:
         """The minimal consistent sets of answers that entail the conclusion, the most believable first."""
-        observations = self.worlds.observations(seen.world)
-        found = self.reasoner.reasons([observations[number] for number in seen.surest_first()], conclusion)
-        return sorted(map(self._subset, found), key=seen.belief, reverse=True)
+        found = self._subsets(seen.world, conclusion, None)
+        if len(found) == MOST_SUBSETS:  # there may be more, so the surest answers must come first
+            found = self._subsets(seen.world, conclusion, tuple(seen.surest_first()))
+        return sorted(found, key=seen.belief, reverse=True)
 
     def reasons(self, seen: Seen, conclusion: Observation, brief: bool = False) -> tuple[Reason, ...]:
         return tuple(
@@ -186,6 +188,11 @@ class Justifier:
             for subset in map(self._subset, self.reasoner.conflicts(confident))
             if (proof := self._proof_of(seen, subset, None))
         )
+
+    def _search(self, world: int, conclusion: Observation, order: Subset | None) -> list[Subset]:
+        observations = self.worlds.observations(world)
+        ordered = [observations[number] for number in order] if order else observations
+        return list(map(self._subset, self.reasoner.reasons(ordered, conclusion, MOST_SUBSETS)))
 
     def _subset(self, observations: Sequence[Observation]) -> Subset:
         """In order, so that one set of observations always reads the same, whatever their probabilities."""

@@ -71,8 +71,7 @@ OUTPUT = Tap("")  # the whole network's: its outputs as logits
 def _pooled(maps: Tensor, grid: int) -> Tensor:
     if grid == 1:
         return maps.amax(tuple(range(2, maps.ndim)))
-    pools = {3: nn.AdaptiveMaxPool1d, 4: nn.AdaptiveMaxPool2d, 5: nn.AdaptiveMaxPool3d}
-    return pools[maps.ndim](grid)(maps)
+    return getattr(nn.functional, f"adaptive_max_pool{maps.ndim - 2}d")(maps, grid)
 
 
 @dataclass(frozen=True)

@@ -75,3 +75,9 @@ def test_limits_of_size():
         to_pixels(bytes(MAX_BYTES + 1), ImageInput(8))
     with pytest.raises(TooLargeError, match="pixels"):
         to_pixels(encoded(Image.new("1", (8000, 8000))), ImageInput(8))
+
+
+def test_an_array_of_the_right_size_gives_the_pixels_that_its_file_does():
+    pixels = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8)
+    for spec in (ImageInput(8), ImageInput(8, resize=12), ImageInput(8, channels=1)):
+        np.testing.assert_array_equal(to_pixels(pixels, spec), to_pixels(encoded(Image.fromarray(pixels)), spec))
