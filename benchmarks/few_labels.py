@@ -45,7 +45,7 @@ def network():
         *(nn.Conv2d(1, 16, 5, stride=2, padding=2), nn.BatchNorm2d(16), nn.ReLU()),
         *(nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.BatchNorm2d(32), nn.ReLU()),
         *(nn.Conv2d(32, 48, 3, padding=1), nn.BatchNorm2d(48), nn.ReLU(), nn.AdaptiveMaxPool2d((3, 6))),
-        *(nn.Flatten(), nn.Linear(48 * 3 * 6, 64), nn.ReLU(), nn.Linear(64, 2)),
+        *(nn.Flatten(), nn.Linear(48 * 3 * 6, 64), nn.BatchNorm1d(64), nn.ReLU(), nn.Linear(64, 2)),
     )
 
 

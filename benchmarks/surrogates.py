@@ -9,8 +9,10 @@ the three environments' means.
 
 import argparse
 import json
+import os
 import sys
 import tomllib
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,6 +21,7 @@ from statistics import fmean
 import numpy as np
 import torch
 from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -87,6 +90,7 @@ def mnist(path, seed):
 
 
 def grey_box(_, seed):
+    warnings.simplefilter("ignore", ConvergenceWarning)
     x, digits = load_digits(return_X_y=True)
     train, test, known, truth = train_test_split(x, digits, test_size=500, random_state=seed, stratify=digits)
     given, _ = train_test_split(np.arange(len(train)), train_size=100, random_state=seed, stratify=known)
@@ -152,7 +156,8 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--json", action="store_true")
     arguments, figures = parser.parse_args(), {}
-    with ProcessPoolExecutor(2, get_context("spawn"), torch.set_num_threads, (1,)) as pool:
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the workers, which have a core each
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         jobs = [
             (seed, pool.submit(parts[name], arguments.mnist if name == "mnist" else arguments.agents, seed))
             for name in arguments.only
