@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cemap.errors import CemapError, require_within
+from cemap.seeds import short_seed
 from cemap.surrogates.plain import Dense, Tree
 
 UNLABELLED = -1
@@ -69,8 +70,8 @@ def black_box(settings: GreyBoxSettings, seed: int) -> Any:
     from sklearn.neural_network import MLPClassifier
 
     if settings.black_box == "forest":
-        return ExtraTreesClassifier(random_state=seed)
-    return MLPClassifier(alpha=0.01, max_iter=300, random_state=seed)
+        return ExtraTreesClassifier(random_state=short_seed(seed))
+    return MLPClassifier(alpha=0.01, max_iter=300, random_state=short_seed(seed))
 
 
 def white_box(x: np.ndarray, labels: np.ndarray, classes: int, settings: GreyBoxSettings, seed: int) -> Tree | Dense:
@@ -92,7 +93,7 @@ def white_box(x: np.ndarray, labels: np.ndarray, classes: int, settings: GreyBox
 def cart(x: np.ndarray, labels: np.ndarray, classes: int, leaves: int, seed: int) -> Tree:
     from sklearn.tree import DecisionTreeClassifier
 
-    return Tree.of(DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(x, labels), classes)
+    return Tree.of(DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=short_seed(seed)).fit(x, labels), classes)
 
 
 def _spread(x: np.ndarray) -> np.ndarray:

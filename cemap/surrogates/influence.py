@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from cemap.errors import CemapError, require_within
+from cemap.seeds import short_seed
 from cemap.surrogates.graph import Graph
 from cemap.surrogates.plain import Dense, Tree
 
@@ -104,7 +105,9 @@ def fit_equation(kind: str, x: np.ndarray, y: np.ndarray, seed: int) -> Tree | D
     from sklearn.tree import DecisionTreeRegressor
 
     if kind == "tree":
-        return Tree.of(DecisionTreeRegressor(max_leaf_nodes=256, min_samples_leaf=3, random_state=seed).fit(x, y))
+        return Tree.of(
+            DecisionTreeRegressor(max_leaf_nodes=256, min_samples_leaf=3, random_state=short_seed(seed)).fit(x, y)
+        )
     centre, spread = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
     if kind == "linear":
         line = LinearRegression().fit(x - centre, y)
@@ -112,7 +115,7 @@ def fit_equation(kind: str, x: np.ndarray, y: np.ndarray, seed: int) -> Tree | D
     rows, scale = np.random.default_rng(seed).permutation(len(x))[:MOST_FOR_MLP], y.std() or 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        network = MLPRegressor(hidden_layer_sizes=(32,), solver="lbfgs", max_iter=300, random_state=seed)
+        network = MLPRegressor(hidden_layer_sizes=(32,), solver="lbfgs", max_iter=300, random_state=short_seed(seed))
         network.fit(((x - centre) / spread)[rows], (y[rows] - y.mean()) / scale)
     (first, last), (inner, outer) = network.coefs_, network.intercepts_
     return Dense(centre, (first / spread[:, None], last * scale), (inner, outer * scale + y.mean()))
