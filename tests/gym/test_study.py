@@ -67,7 +67,7 @@ def test_mapped_concepts_justify_the_agents_actions_and_no_others(study, capsys)
     assert audit["justified"] > 0.85
     assert audit["correct"] > 0.8
     assert 0.4 < audit["chance"] <= 0.5
-    assert audit["concepts"]["ThePoleLeaningRight"]["auroc"] > 0.9
+    assert audit["concepts"]["PoleLeaningRight"]["auroc"] > 0.9
     assert f"{audit['chance']:.1%}" in (study / "run/report.html").read_text()
 
 

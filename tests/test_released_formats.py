@@ -1,0 +1,44 @@
+"""What earlier releases stored still opens. Never regenerate these files: they stand for those that users have kept."""
+
+import json
+import shutil
+
+import pytest
+
+import cemap
+from cemap.cli import main
+from tests.conftest import DATA
+
+
+def test_a_version_1_run_still_reports_and_explains(tmp_path):
+    run = shutil.copytree(DATA / "run-v1", tmp_path / "run")
+    assert main(["report", str(run)]) == 0
+    (bundle,) = json.loads((run / "run.json").read_text())["bundles"]
+    page, sample = (run / "report.html").read_text(), min((run / "samples").iterdir())
+    assert f"{bundle['audit']['correct']:.1%}" in page
+    assert "DARTS-CM order 2" in page
+    assert cemap.load(run / "bundles" / bundle["name"]).explain(sample).output.concept == "Commercial"
+
+
+def test_a_version_1_data_set_can_be_audited(capsys):
+    (bundle,) = (DATA / "run-v1" / "bundles").iterdir()
+    assert main(["audit", str(bundle), "--json"]) == 0
+    said = capsys.readouterr()
+    then, now = json.loads((bundle / "manifest.json").read_text())["audit"], json.loads(said.out)
+    assert "saved with it" not in said.err
+    assert (now["examples"], now["main_accuracy"]) == (then["examples"], pytest.approx(then["main_accuracy"]))
+
+
+@pytest.mark.parametrize("method", ["ontology", "soft_tree", "grey_box", "action_influence"])
+def test_a_version_2_bundle_answers_as_it_did_when_it_was_saved(method, tmp_path):
+    cemap.load(DATA / "bundle-v2").save(tmp_path / "again")
+    then = json.loads((DATA / "bundle-v2-explanations.json").read_text())[method]
+    for folder in (DATA / "bundle-v2", tmp_path / "again"):
+        now = cemap.load(folder).explain([7, 1, 2, 0], method=method).to_dict()
+        assert now.keys() >= then.keys()
+        assert now["output"] == pytest.approx(then["output"], abs=1e-4)
+        assert rounded({key: now["evidence"][key] for key in then["evidence"]}) == rounded(then["evidence"])
+
+
+def rounded(value):
+    return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 2))
