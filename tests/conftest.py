@@ -17,7 +17,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
         item.add_marker(pytest.mark.xdist_group(folder if folder == "serving" else f"{folder}-{item.path.stem}"))
-    items.sort(key=lambda item: item.path.parent.name not in ("pipeline", "serving", "gym"))
+    items.sort(key=lambda item: item.path.name != "test_run.py" and item.path.parent.name != "serving")
 
 
 @pytest.fixture
