@@ -17,6 +17,8 @@ from cemap.errors import CemapError
 from cemap.logic import Concept, Observation, Ontology, Reasoner, phrase
 from cemap.logic.syntax import And, Class, Not, statements
 
+MEANT = r"(?i)\s*has (?!a reason).*\d"  # a label that was meant as a condition
+
 
 @dataclass(frozen=True)
 class Rulebook:
@@ -62,7 +64,7 @@ def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Descr
         else:
             warnings.warn(f"{file} has no class {class_name(words)}, so `{words}` is not mapped.", stacklevel=2)
     own = frozenset(conditions)
-    needed = _undefined(ontology, outputs)
+    unread: dict[Concept, tuple[str, CemapError]] = {}
     for concept in ontology.classes:
         label = ontology.names.labels.get(concept.iri, "") if isinstance(concept, Class) else ""
         if concept in conditions or concept in outputs:
@@ -70,12 +72,15 @@ def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Descr
         try:
             conditions[concept] = parse_condition(re.sub(r"(?i)^\s*has ", "", label), list(described.variables))
         except CemapError as error:
-            if concept in needed or re.match(r"(?i)\s*has (?!a reason).*\d", label):
-                cause = f"its label is not usable: {error}" if label else "it has no label that states a condition."
-                raise CemapError(
-                    f"{file}: cemap cannot tell which states are {ontology.show(concept)}, because the study file "
-                    f"does not define it and {cause}"
-                ) from None
+            unread[concept] = label, error
+    needed = _undefined(ontology, outputs, set(conditions))
+    for concept, (label, fault) in sorted(unread.items(), key=lambda item: not re.match(MEANT, item[1][0])):
+        if concept in needed or re.match(MEANT, label):
+            cause = f"its label is not usable: {fault}" if label else "it has no label that states a condition."
+            raise CemapError(
+                f"{file}: cemap cannot tell which states are {ontology.show(concept)}, because the study file "
+                f"does not define it and {cause}"
+            )
     if not conditions:
         raise CemapError(
             f"{file} has no condition on a state, so there is nothing to map. If the agent always takes one action, "
@@ -124,12 +129,12 @@ def _implications(ontology: Ontology) -> Iterator[tuple[Concept, Concept]]:
             yield from ((operands[0], part) for part in _parts(operands[1]))
 
 
-def _undefined(ontology: Ontology, actions: Sequence[Concept]) -> set[Concept]:
-    """The classes that the actions rest on, and that rest on nothing."""
+def _undefined(ontology: Ontology, actions: Sequence[Concept], known: set[Concept]) -> set[Concept]:
+    """The classes that the actions rest on, and that are not known and rest on nothing."""
     premises = defaultdict(list)
     for premise, conclusion in _implications(ontology):
         premises[conclusion].append(premise)
-    found, seen = set(), set(actions)
+    found, seen = set(), {*actions, *known}
     pending: list[tuple[Concept, Concept | None]] = [(action, None) for action in actions]
     while pending:
         concept, parent = pending.pop()
