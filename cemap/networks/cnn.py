@@ -70,4 +70,5 @@ def _block(channels: int, filters: int, convolutions: int, stride: int) -> nn.Se
         block.append(nn.BatchNorm2d(filters))
         block.append(nn.ReLU(inplace=True))
         channels, stride = filters, 1
-    return block.append(nn.MaxPool2d(2))
+    block.insert(-1, nn.MaxPool2d(2))  # the same as after the ReLU, which then has a quarter as many values
+    return block

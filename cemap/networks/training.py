@@ -63,7 +63,7 @@ def train_cnn(
         module.train()
         total = torch.zeros((), device=device)
         for rows in torch.randperm(len(images), generator=random).tensor_split(batches):
-            batch = to_input(_shifted(images[rows].to(device), training.shift, random))
+            batch = to_input(_shifted(images.index_select(0, rows).to(device), training.shift, random))
             with torch.autocast(device.type, torch.bfloat16, enabled=training.precision == "bfloat16"):
                 logits = module(batch)[:, 0]
             loss = binary_cross_entropy_with_logits(logits.float(), labels[rows].to(device))
@@ -93,7 +93,8 @@ def _shifted(images: Tensor, limit: int, random: torch.Generator) -> Tensor:
     size = images.shape[1]
     offsets = torch.randint(-limit, limit + 1, (2, 1), generator=random)
     rows, columns = (torch.arange(size) + offsets).clamp(0, size - 1).to(images.device)
-    return images[:, rows][:, :, columns]
+    values = (3 * columns[:, None] + torch.arange(3, device=images.device)).flatten()
+    return images.index_select(1, rows).flatten(2).gather(2, values.expand(len(images), size, -1)).view_as(images)
 
 
 @torch.no_grad()
