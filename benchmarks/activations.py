@@ -29,13 +29,15 @@ def load_pairs() -> dict[str, list[Splits]]:
     return pairs
 
 
-def export(study_file: Path, run: Path) -> None:
+def export(study_file: Path, folder: Path) -> None:
     from cemap.pipeline.datasets import plan_datasets
     from cemap.pipeline.domains.buildings import subjects_of
     from cemap.pipeline.plan import make_plan
     from cemap.pipeline.search import search_jobs
     from cemap.pipeline.study import read_study
+    from cemap.storage import Location
 
+    run = Location.of(folder)
     plan, arrays = make_plan(study_file, read_study(study_file)), {}
     for subject in subjects_of(plan, plan_datasets(plan, run), run):
         for job in search_jobs(plan.study, subject, run):
@@ -49,4 +51,4 @@ def export(study_file: Path, run: Path) -> None:
 
 
 if __name__ == "__main__":
-    export(Path(sys.argv[1]), Path(sys.argv[2]).resolve())
+    export(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -20,6 +20,7 @@ from cemap.explain.bundle import read_bundle
 from cemap.networks.main_network import BATCH_SIZE
 from cemap.pipeline.audits import run_dataset
 from cemap.pipeline.tables import decode_images, read_columns
+from cemap.storage import Location
 
 ROUNDS, FIRST = 5, 3 * BATCH_SIZE
 
@@ -44,7 +45,7 @@ def main():
     if not (bundles := sorted(arguments.run.glob("bundles/*"))):
         parser.error(f"{arguments.run} has no bundles. Run `make demo` first.")
     bundle = read_bundle(bundles[0])
-    network, test = bundle.network, run_dataset(bundles[0], bundle.origin["test"])
+    network, test = bundle.network, run_dataset(Location.of(bundles[0]), bundle.origin["test"])
     images = decode_images(read_columns([test], ["input"]))
     batches = network.tensors(images).split(BATCH_SIZE)  # the bare pass is spared the preprocessing
     rounds = []

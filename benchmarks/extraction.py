@@ -71,7 +71,7 @@ class Peaks:
 
 
 def measure(study: Path, cluster: Cluster) -> list[float]:
-    run, peaks = study.parent / "run", Peaks()
+    run, peaks = Location.of(study.parent / "run"), Peaks()
     (subject,) = Domain(study, read_study(study)).prepare(Workplace(run, cluster, peaks, None))
     work = [Extraction(subject.network, False, split, subject.layers.all, run) for split in subject.splits.values()]
     extract(work, cluster, peaks)

@@ -3,20 +3,23 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cemap.errors import CemapError
+
+if TYPE_CHECKING:
+    from cemap.storage import Location
 
 
 class NewerFormatError(CemapError):
     """Not damage: what raised it must be left as it is."""
 
 
-def write_manifest(path: Path, name: str, version: int, content: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps({"format": name, "version": version, **content}, indent=2) + "\n", encoding="utf-8")
+def write_manifest(path: "Path | Location", name: str, version: int, content: Mapping[str, Any]) -> None:
+    path.write_bytes(json.dumps({"format": name, "version": version, **content}, indent=2).encode() + b"\n")
 
 
-def read_manifest(path: Path, name: str, version: int) -> dict[str, Any]:
+def read_manifest(path: "Path | Location", name: str, version: int) -> dict[str, Any]:
     """The content of a manifest of this version or an earlier one."""
     try:
         content = json.loads(path.read_bytes())
@@ -28,7 +31,7 @@ def read_manifest(path: Path, name: str, version: int) -> dict[str, Any]:
     return content
 
 
-def require_known_version(path: Path, found: object, newest: int) -> None:
+def require_known_version(path: "Path | Location", found: object, newest: int) -> None:
     if type(found) is not int or found < 1:
         raise CemapError(f"{path}: version must be a whole number such as {newest}, not {found!r}.")
     if found > newest:

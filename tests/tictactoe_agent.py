@@ -2,11 +2,11 @@
 
 import io
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS
@@ -18,6 +18,8 @@ from cemap.pipeline import boards, render
 from cemap.pipeline.domains import Workplace, tictactoe
 from cemap.pipeline.study import read_study
 from cemap.pipeline.tables import float_labels, read_columns
+from cemap.storage import Location
+from tests.without_ray import run_trials, write_parts
 
 HEAD = '[data]\ndomain = "tictactoe"\n'
 
@@ -34,25 +36,14 @@ def domain(folder, text):
 
 
 def untrained_subject(folder):
-    def write_parts(stages, writer, share, advance):
-        for each in stages:
-            list(map(writer(), each.parts))
-            each.stage.finish(each.record)
-
-    def run_trials(jobs, cluster, progress, title, unit, on_done):
-        for job in jobs:
-            job.stage.start()
-            job.run(torch.device("cpu"), lambda: None)
-            on_done(job)
-
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(render, "write_parts", write_parts)
-        patch.setattr(render, "_require_blender_on", MagicMock())
-        patch.setattr(boards, "Renderer", MagicMock())
-        patch.setattr(boards.BoardWriter, "_png", staticmethod(blocks))
+        patch.setattr(boards, "Renderer", lambda *_: SimpleNamespace(shoot=lambda board: board))
+        patch.setattr(boards.scenes, "stage", lambda board, seed: board)
+        patch.setattr(boards, "png", blocks)
         patch.setattr(tictactoe, "run_trials", run_trials)
         own = domain(folder, HEAD + "[training]\ngames = 40\n")
-        return own.prepare(Workplace(folder, MagicMock(), MagicMock(), MagicMock()))[0]
+        return own.prepare(Workplace(Location.of(folder), MagicMock(), MagicMock(), MagicMock()))[0]
 
 
 def quick_bundle(subject, folder):

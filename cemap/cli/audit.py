@@ -14,10 +14,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="a folder under a run's bundles/")
+    parser.add_argument("bundle", metavar="BUNDLE", help="a folder under a run's bundles/")
     parser.add_argument(
         "--data",
-        type=Path,
         metavar="DIR",
         help="a data set from `cemap render`, or with --labels a folder of inputs; default: the run's test split",
     )
@@ -33,21 +32,23 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _audit(arguments: argparse.Namespace) -> "Audit":
     from cemap.explain.audit import Audit
-    from cemap.explain.bundle import read_bundle
+    from cemap.explain.bundle import open_bundle
     from cemap.explain.explainer import Explainer
     from cemap.pipeline.audits import audit_dataset, open_dataset, run_dataset
+    from cemap.storage import Location
 
     if arguments.labels and not arguments.data:
         raise CemapError("--labels needs --data, the folder of the inputs that it labels.")
-    bundle = read_bundle(arguments.bundle, arguments.model)
+    bundle = open_bundle(arguments.bundle, arguments.model)
     if not bundle.controls:
         print("This bundle holds no controls. Repeat the run that made it to add them.", file=sys.stderr)
     if arguments.labels:
-        return Explainer(bundle).audit(arguments.data, arguments.labels)
+        return Explainer(bundle).audit(Path(arguments.data), arguments.labels)
     if arguments.data:
-        return audit_dataset(bundle, open_dataset(arguments.data))
-    if test := run_dataset(arguments.bundle, bundle.origin.get("test")):
-        return audit_dataset(bundle, test, run_dataset(arguments.bundle, bundle.origin.get("edits")))
+        return audit_dataset(bundle, open_dataset(Location.of(arguments.data)))
+    folder = Location.of(arguments.bundle)
+    if test := run_dataset(folder, bundle.origin.get("test")):
+        return audit_dataset(bundle, test, run_dataset(folder, bundle.origin.get("edits")))
     if not bundle.audit:
         raise CemapError(f"{arguments.bundle} has no held-out examples. Give some with --data and --labels.")
     print("Its held-out examples are not beside the bundle, so this is the audit saved with it.", file=sys.stderr)

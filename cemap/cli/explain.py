@@ -14,7 +14,7 @@ AGENT_AXIOMS = 6  # to show that nothing was more urgent can take dozens
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="a folder under a run's bundles/")
+    parser.add_argument("bundle", metavar="BUNDLE", help="a folder under a run's bundles/")
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="an image, or a .npy, .npz or .json file")
     parser.add_argument("--output", metavar="CLASS", help="the output to explain; default: the highest-scoring one")
     parser.add_argument("--why-not", metavar="CLASS", help="also say why this class or action was not chosen")
@@ -34,11 +34,11 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from cemap.explain.bundle import read_bundle
+    from cemap.explain.bundle import open_bundle
     from cemap.explain.explainer import Explainer
     from cemap.explain.overlays import write_overlays
 
-    bundle = read_bundle(arguments.bundle.expanduser(), arguments.model)
+    bundle = open_bundle(arguments.bundle, arguments.model)
     explanations = Explainer(bundle).explain_batch(
         arguments.inputs,
         output=arguments.output,
@@ -69,7 +69,7 @@ def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list
     return [{name: column[row] for name, column in table.columns.items()} for row in range(len(inputs))]
 
 
-def print_explanation(path: Path, explanation: Mapping[str, Any], *, proof: bool) -> None:
+def print_explanation(path: object, explanation: Mapping[str, Any], *, proof: bool) -> None:
     output = explanation["output"]
     heading = f"{path}: {'not ' * (not output['holds'])}{output['concept']} (score {output['score']:.2f})"
     if not (verdict := explanation.get("verdict")):  # from a surrogate

@@ -10,6 +10,8 @@ from cemap.errors import CemapError
 # The package's files that each study needs beside it.
 TEMPLATES: dict[str, tuple[str, ...]] = {
     "demo": ("ontologies/buildings.owl",),
+    "study": ("ontologies/buildings.owl",),
+    "paper": ("ontologies/buildings.owl",),
     "custom": (),
     "gym": ("templates/example-agent.zip",),
     "outpost": ("templates/outpost-agent.zip",),

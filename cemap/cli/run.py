@@ -6,37 +6,50 @@ import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cemap.cli.explain import print_explanation
+from cemap.errors import CemapError
+
+if TYPE_CHECKING:
+    from cemap.storage import Location
 
 SHOWN = 2  # samples of each output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY.toml", help="the study file; `cemap init` writes one")
-    parser.add_argument("--out", required=True, metavar="DIR", help="the run folder")
+    parser.add_argument("--out", metavar="DIR", help="the run folder, or a URL such as s3://BUCKET/FOLDER")
+    parser.add_argument("--dry-run", action="store_true", help="only list the stages, with their time and disk")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.dry_run:
+        from cemap.cli.forecast import print_forecast
+
+        print_forecast(arguments.study)
+        return
+    if not arguments.out:
+        raise CemapError("Name the run folder with --out DIR, or add --dry-run.")
+
     from cemap.cli.bars import Bars
     from cemap.pipeline.folder import read_run
     from cemap.pipeline.run import run_study
 
     folder = Path(arguments.out).expanduser()
-    if "working_dir_files" in folder.absolute().parts:
+    if "://" not in arguments.out and "working_dir_files" in folder.absolute().parts:
         folder = folder.absolute()
         print(
             f"Warning: {folder} is inside Ray's temporary copy of --working-dir, which Ray may delete. "
             "To keep the results, give --out as an absolute path.",
             file=sys.stderr,
         )
-    run_study(arguments.study, arguments.out, Bars())
-    bundles = read_run(folder)["bundles"]
+    place = run_study(arguments.study, arguments.out, Bars())
+    bundles = read_run(place)["bundles"]
     print()
     for bundle in bundles:
         _print_figures(bundle)
-    _print_samples(folder, bundles[0])
+    _print_samples(place, place if place.store else folder, bundles[0])
 
 
 def _print_figures(bundle: Mapping[str, Any]) -> None:
@@ -56,11 +69,13 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
         print(f"  {row['method']}: {', '.join(figures)}")
 
 
-def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:
+def _print_samples(place: "Location", folder: "Path | Location", bundle: Mapping[str, Any]) -> None:
+    """`folder` is the place as the user knows it."""
     from cemap.pipeline.gallery import read_gallery
     from cemap.pipeline.tracking import tracking_uri
 
-    cards = read_gallery(folder, bundle)["examples"]
+    with place.fetched(["gallery"]) as copy:
+        cards = read_gallery(copy, bundle)["examples"]
     by_output: dict[tuple[str, bool], list[dict[str, Any]]] = {}
     for card in cards:
         output = card["explanation"]["output"]
@@ -71,12 +86,12 @@ def _print_samples(folder: Path, bundle: Mapping[str, Any]) -> None:
         if card["explanation"]["verdict"] == "justified" and (card["correct"] or card["false"]):
             print(f"  Checked against its labels: the reason is {'true' if card['correct'] else 'FALSE'}.")
     saved = [folder / "bundles" / bundle["name"], *(["--model", bundle["model"]] if bundle.get("model") else [])]
-    sample = folder / "samples" / cards[0]["name"] if cards else "INPUT"
+    sample = folder / "samples" / cards[0]["name"] if cards and not place.store else "INPUT"
     print(f"\nThe report is {folder / 'report.html'}. Try next:")
     print(f"  {_command('cemap', 'explain', *saved, sample)}")
     for command in ("audit", "serve", *bundle.get("section", {}).get("commands", ())):
         print(f"  {_command('cemap', command, *saved)}")
-    uri = tracking_uri(folder)
+    uri = tracking_uri(place)
     if uri.startswith("sqlite"):
         print(f"  {_command('mlflow', 'ui', '--backend-store-uri', uri)}")
 

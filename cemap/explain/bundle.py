@@ -3,10 +3,11 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
@@ -37,6 +38,9 @@ from cemap.mapping.mapper import Control, Mapper
 from cemap.networks.main_network import MainNetwork
 from cemap.surrogates.stored import Surrogate, read_surrogate, write_surrogate
 
+if TYPE_CHECKING:
+    from cemap.storage import Location
+
 ONTOLOGY, ATTACHED = "ontology", "attachments"
 CONTROL, SURROGATE = "control-{}.safetensors", "surrogate-{}.safetensors"
 
@@ -57,6 +61,23 @@ class Bundle:
     @property
     def methods(self) -> list[str]:
         return ["ontology"] * bool(self.mappers) + list(self.surrogates)
+
+
+def open_bundle(name: str | PathLike[str], model: Any = None) -> Bundle:
+    """From a folder or its URL."""
+    if not (isinstance(name, str) and "://" in name):
+        return read_bundle(Path(name).expanduser(), model)
+    from cemap.storage import Location
+
+    with fetched_bundle(Location.of(name)) as folder:
+        return read_bundle(folder, model)
+
+
+def fetched_bundle(place: "Location") -> AbstractContextManager[Path]:
+    """Refuses any other folder of a store before downloading it, since a whole run may hold gigabytes."""
+    if place.store and not (place / MANIFEST).exists():
+        raise CemapError(f"{place} is not a bundle: it has no {MANIFEST}. A run's bundles are in its bundles/ folder.")
+    return place.fetched()
 
 
 def read_bundle(folder: Path, model: Any = None) -> Bundle:

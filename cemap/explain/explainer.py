@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cemap.errors import CemapError
-from cemap.explain.bundle import Bundle, read_bundle, require_replaceable, write_bundle
+from cemap.explain.bundle import Bundle, open_bundle, require_replaceable, write_bundle
 from cemap.explain.heat import with_heat_maps
 from cemap.explain.inputs import batches, listed
 from cemap.explain.methods import Methods, chosen_method
@@ -112,12 +112,12 @@ class Explainer:
 
 
 def load(path: str | PathLike[str], model: Any = None) -> Explainer:
-    """Opens a bundle. No code from it is run.
+    """Opens a bundle, from a folder or a URL such as s3://BUCKET/FOLDER. No code from it is run.
 
     A bundle of your own architecture needs `model`: the trained module, or a factory for it, as a function or as
     "package.module:factory". A factory's module is given the bundle's weights.
     """
-    return Explainer(read_bundle(Path(path).expanduser(), model))
+    return Explainer(open_bundle(path, model))
 
 
 def bundle_of(explainer: Explainer) -> Bundle:

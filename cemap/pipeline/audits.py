@@ -1,7 +1,6 @@
 """Auditing a bundle on a stored data set. Starts no Ray."""
 
 import json
-from pathlib import Path
 
 from cemap.errors import CemapError
 from cemap.explain.audit import Audit, audit
@@ -10,6 +9,7 @@ from cemap.explain.bundle import Bundle
 from cemap.explain.methods import justifier_for
 from cemap.pipeline.stages import MANIFEST, Stage
 from cemap.pipeline.tables import StoredInputs, float_labels, read_columns
+from cemap.storage import Location
 
 MOST_EXAMPLES = 10_000
 
@@ -28,14 +28,14 @@ def audit_dataset(bundle: Bundle, dataset: Stage, edits: Stage | None = None) ->
     return audit(bundle, justifier_for(bundle), StoredInputs(dataset, len(ids)), labels, ids, made_again)
 
 
-def run_dataset(bundle_folder: Path, key: str | None) -> Stage | None:
+def run_dataset(bundle_folder: Location, key: str | None) -> Stage | None:
     """A data set of the run that the bundle lies in, if it is still there."""
-    folders = (bundle_folder.resolve().parent.parent / "stages" / "dataset").glob("*")
-    stages = (Stage("dataset", key, folder) for folder in folders if key and folder.name.endswith(f"-{key}"))
+    folder = bundle_folder.parent.parent / "stages" / "dataset"
+    stages = (Stage("dataset", key, folder / name) for name in folder.names() if key and name.endswith(f"-{key}"))
     return next((stage for stage in stages if stage.done), None)
 
 
-def open_dataset(folder: Path) -> Stage:
+def open_dataset(folder: Location) -> Stage:
     try:
         stage = Stage("dataset", json.loads((folder / MANIFEST).read_bytes())["key"], folder)
     except (OSError, ValueError, KeyError, TypeError):

@@ -1,15 +1,11 @@
 """The data sets of a tic-tac-toe study: every legal board, rendered once and dealt into the mappers' three splits."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-from PIL import Image
 
 from cemap.domains.buildings.blender import Renderer
 from cemap.domains.tictactoe import scenes
@@ -18,10 +14,11 @@ from cemap.domains.tictactoe.game import Board, boards, positions
 from cemap.errors import require_within
 from cemap.pipeline.actors import PartedStage
 from cemap.pipeline.domains import Workplace
-from cemap.pipeline.render import is_whole, render_parts
+from cemap.pipeline.render import pieces, png, render_parts
 from cemap.pipeline.stages import Stage, key_of
 from cemap.pipeline.subjects import HELD_OUT
 from cemap.seeds import derive_seed
+from cemap.storage import Location
 
 ROWS_PER_PART = 128
 
@@ -50,18 +47,12 @@ def deal(examples: Examples, seed: int) -> dict[str, list[Board]]:
 
 
 class BoardWriter:
-    def __init__(self, samples: int, seed: int) -> None:
+    def __init__(self, samples: int, seed: int, cpus: int) -> None:
         self.renderer, self.seed = Renderer(scenes.IMAGE_SIZE, samples), seed
 
-    def __call__(self, part: tuple[Path, pa.Table]) -> int:
-        path, table = part
-        pq.write_table(table.append_column("input", pa.array(map(self._png, table["board"].to_pylist()))), path)
-        return len(table)
-
-    def _png(self, board: Board) -> bytes:
-        file = io.BytesIO()
-        Image.fromarray(self.renderer.shoot(scenes.stage(board, self.seed))).save(file, "PNG")
-        return file.getvalue()
+    def __call__(self, file: Location, table: pa.Table) -> None:
+        pictures = (self.renderer.shoot(scenes.stage(board, self.seed)) for board in table["board"].to_pylist())
+        file.write_table(table.append_column("input", pa.array(map(png, pictures))))
 
 
 def labelled(own: Sequence[Board], split: str) -> pa.Table:
@@ -92,7 +83,4 @@ def _parted(stage: Stage, table: pa.Table, images: str) -> PartedStage:
         "images": images,
         "labels": {name: key_of(table[name].to_pylist()) for name in (*MARKS, *ACTIONS)},
     }
-    stage.folder.mkdir(parents=True, exist_ok=True)
-    rows = np.split(np.arange(len(table)), range(ROWS_PER_PART, len(table), ROWS_PER_PART))
-    parts = [(stage.part(n), table.take(own)) for n, own in enumerate(rows) if not is_whole(stage.part(n))]
-    return PartedStage(stage, parts, record)
+    return PartedStage.resumed(stage, pieces(table, ROWS_PER_PART), record)

@@ -2,23 +2,22 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cemap.domains.custom.sources import Source
 from cemap.pipeline.progress import Advance, Progress
 from cemap.pipeline.stages import Stage, key_of
 from cemap.pipeline.subjects import HELD_OUT
+from cemap.storage import Location
 
 PART_ROWS, PART_BYTES = 256, 16 * 2**20
 RESERVED = ("id", "split", "input", "complexity")  # columns that are not concepts
 
 
 def copy_splits(
-    source: Source, labels: Mapping[str, np.ndarray], parts: Mapping[str, np.ndarray], run: Path, progress: Progress
+    source: Source, labels: Mapping[str, np.ndarray], parts: Mapping[str, np.ndarray], run: Location, progress: Progress
 ) -> dict[str, Stage]:
     """A stage for each part, keyed by what its files hold and not by when they were written."""
     with progress.step("Check inputs", len(source.ids), "inputs") as advance:
@@ -67,6 +66,6 @@ def _write(
                 "input": list(held.values()),
                 **{name: pa.array(values == 1, mask=np.isnan(values)) for name, values in own.items()},
             }
-            pq.write_table(pa.table(table), stage.part(number), use_dictionary=False, write_statistics=False)
+            stage.part(number).write_table(pa.table(table), use_dictionary=False, write_statistics=False)
             advance(len(held))
             number, size, held = number + 1, 0, {}

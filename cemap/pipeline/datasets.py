@@ -1,7 +1,6 @@
 """The data sets of a study: five splits, extra scenes for rare compared concepts, and test scenes less a feature."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from cemap.pipeline.render import Camera, Dataset
 from cemap.pipeline.stages import Stage
 from cemap.pipeline.subjects import HELD_OUT, slug
 from cemap.pipeline.tables import label_masks
+from cemap.storage import Location
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,15 @@ class StudyData:
         return [*self.splits.values(), *self.extras.values(), *self.edits.values()]
 
 
-def plan_datasets(plan: Plan, run: Path) -> StudyData:
+def plan_datasets(plan: Plan, run: Location) -> StudyData:
     settings = plan.study.data
     data = StudyData(Camera(settings.image_size, settings.render_samples), {}, {}, {})
 
     def dataset(name: str, scenes: pa.Table) -> Dataset:
         return Dataset(Stage.within(run, "dataset", name, data.camera.key(scenes)), scenes)
 
-    for complexity in dict.fromkeys(settings.complexities):
-        for split, count in vars(settings.examples).items():
+    for complexity, counts in plan.examples.items():
+        for split, count in vars(counts).items():
             scenes = plan.sampler.draw(complexity, split, count)
             data.splits[complexity, split] = dataset(f"c{complexity}-{split}", scenes)
         if len(edits := _without_features(data.splits[complexity, "test"].scenes, plan)):

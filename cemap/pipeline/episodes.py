@@ -5,11 +5,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cemap.domains.gym.agent import greedy
 from cemap.domains.gym.environment import Environment
@@ -18,7 +16,7 @@ from cemap.domains.gym.settings import Rollouts
 from cemap.domains.gym.vocabulary import MAX_VARIABLES
 from cemap.errors import CemapError
 from cemap.explain.inputs import prepare
-from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.actors import Part, PartedStage, rows_left, write_parts
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.devices import claim_device
 from cemap.pipeline.progress import Progress
@@ -26,6 +24,7 @@ from cemap.pipeline.stages import Stage, key_of
 from cemap.pipeline.subjects import SavedNetwork
 from cemap.pipeline.tables import read_columns
 from cemap.seeds import derive_seed
+from cemap.storage import Location
 
 STATES_PER_PART = 1000
 
@@ -49,11 +48,11 @@ class Played:
 
 
 class EpisodeWriter:
-    def __init__(self, network: SavedNetwork, environment: Environment) -> None:
-        claim_device(1)
+    def __init__(self, network: SavedNetwork, environment: Environment, cpus: int) -> None:
+        claim_device(cpus)
         self.policy, self.environment = greedy(network.load()), environment
 
-    def __call__(self, part: tuple[Collection, int, int]) -> int:
+    def __call__(self, file: Location, part: tuple[Collection, int, int]) -> None:
         collection, number, states = part
         seed = derive_seed(collection.seed, collection.split, number)
         episodes = collect(self.environment, self.policy, collection.rollouts, states, seed)
@@ -70,8 +69,7 @@ class EpisodeWriter:
             for index, episode in enumerate(episodes)
             for state, step, action in zip(episode.states, episode.steps, episode.actions, strict=True)
         ]
-        pq.write_table(pa.Table.from_pylist(rows), collection.stage.part(number))
-        return len(rows)
+        file.write_table(pa.Table.from_pylist(rows))
 
 
 def play(
@@ -82,13 +80,13 @@ def play(
         return
     stages = []
     for each in pending:
-        each.stage.start()
-        starts = range(0, each.states, STATES_PER_PART)
-        parts = [(each, number, min(STATES_PER_PART, each.states - start)) for number, start in enumerate(starts)]
-        stages.append(PartedStage(each.stage, parts, {"environment": environment.name, "examples": each.states}))
-    with progress.step("Play episodes", sum(each.states for each in pending), "states") as advance:
-        share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=False)
-        write_parts(stages, partial(EpisodeWriter, network, environment), share, advance)
+        counts = [min(STATES_PER_PART, each.states - start) for start in range(0, each.states, STATES_PER_PART)]
+        parts = [Part(count, (each, number, count)) for number, count in enumerate(counts)]
+        stages.append(
+            PartedStage.resumed(each.stage, parts, {"environment": environment.name, "examples": each.states})
+        )
+    with progress.step("Play episodes", rows_left(stages), "states") as advance:
+        write_parts(stages, partial(EpisodeWriter, network, environment), cluster, advance, accelerated=False)
 
 
 def read_played(stage: Stage, environment: Environment) -> Played:
@@ -98,7 +96,7 @@ def read_played(stage: Stage, environment: Environment) -> Played:
     return Played(states, table["action"].to_numpy(), table["reward"].to_numpy()[firsts])
 
 
-def labelled(episodes: Stage, labels: Mapping[str, np.ndarray], environment: Environment, run: Path) -> Stage:
+def labelled(episodes: Stage, labels: Mapping[str, np.ndarray], environment: Environment, run: Location) -> Stage:
     """The same states as a data set."""
     keys = {name: key_of(np.packbits(values).tolist()) for name, values in labels.items()}
     stage = Stage.within(run, "dataset", episodes.folder.name.rpartition("-")[0], episodes.key, keys)
@@ -106,10 +104,10 @@ def labelled(episodes: Stage, labels: Mapping[str, np.ndarray], environment: Env
         return stage
     stage.start()
     for number, part in enumerate(episodes.parts):
-        table = pq.ParquetFile(part).read(["id", "split", "input"])
+        table = part.parquet().read(["id", "split", "input"])
         for name, values in labels.items():
             table = table.append_column(name, pa.array(values[number * STATES_PER_PART :][: len(table)]))
-        pq.write_table(table, stage.part(number))
+        stage.part(number).write_table(table)
     record = {"domain": "gym", "examples": episodes.manifest["examples"], "concepts": list(labels)}
     suffix = ".json" if environment.size <= MAX_VARIABLES else ".npy"
     stage.finish(record | {"images": episodes.key, "labels": keys, "suffix": suffix})

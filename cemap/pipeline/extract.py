@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
-from pathlib import Path
+from functools import cached_property, lru_cache
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cemap.errors import CemapError
 from cemap.explain.inputs import batches
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.taps import Tap
-from cemap.pipeline.actors import PartedStage, write_parts
+from cemap.pipeline.actors import Part, PartedStage, rows_left, write_parts
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.devices import claim_device
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.stages import Stage, contents_key
 from cemap.pipeline.subjects import SavedNetwork
 from cemap.pipeline.tables import activations_table
+from cemap.storage import Location
 
 PARTS_TOGETHER = 4  # of a data set, in one part of its activations
 
@@ -29,7 +29,7 @@ class Extraction:
     untrained: bool
     dataset: Stage
     taps: tuple[Tap, ...]
-    run: Path
+    run: Location
 
     @property
     def fingerprint(self) -> str:
@@ -49,9 +49,9 @@ class ActivationWriter:
         self.device = claim_device(cpus)
         self.network = lru_cache(maxsize=1)(self._load)
 
-    def __call__(self, part: tuple[Extraction, Path, list[Path]]) -> int:
-        extraction, path, sources = part
-        table = pq.read_table(sources, columns=["id", "input"], partitioning=None)
+    def __call__(self, file: Location, part: tuple[Extraction, list[Location]]) -> None:
+        extraction, sources = part
+        table = pa.concat_tables(source.parquet().read(["id", "input"]) for source in sources)
         network = self.network(extraction.network)
         network = network.untrained if extraction.untrained else network
         try:
@@ -59,8 +59,7 @@ class ActivationWriter:
         except CemapError:
             _blame_an_input(table, network, extraction.taps)
             raise
-        pq.write_table(activations_table(table["id"], activations), path, use_dictionary=False, write_statistics=False)
-        return len(table)
+        file.write_table(activations_table(table["id"], activations), use_dictionary=False, write_statistics=False)
 
     def _load(self, saved: SavedNetwork) -> MainNetwork:
         network = saved.load()
@@ -82,19 +81,18 @@ def extract(extractions: Sequence[Extraction], cluster: Cluster, progress: Progr
         progress.skipped("Extract activations")
         return
     stages = [_parted(extraction) for extraction in pending]
-    total = sum(extraction.dataset.manifest["examples"] for extraction in pending)
-    with progress.step("Extract activations", total, "inputs") as advance:
-        share = cluster.share(sum(len(stage.parts) for stage in stages), accelerated=True)
-        write_parts(stages, partial(ActivationWriter, share.cpus), share, advance)
+    with progress.step("Extract activations", rows_left(stages), "inputs") as advance:
+        write_parts(stages, ActivationWriter, cluster, advance, accelerated=True)
 
 
 def _parted(extraction: Extraction) -> PartedStage:
     stage, sources = extraction.stage, extraction.dataset.parts
-    stage.start()
     groups = [sources[start : start + PARTS_TOGETHER] for start in range(0, len(sources), PARTS_TOGETHER)]
     record = {
         "network": extraction.fingerprint,
         "images": extraction.dataset.manifest["images"],
         "taps": [tap.name for tap in extraction.taps],
     }
-    return PartedStage(stage, [(extraction, stage.part(n), group) for n, group in enumerate(groups)], record)
+    shares = np.array_split(range(extraction.dataset.manifest["examples"]), len(groups))  # near enough for progress
+    parts = [Part(len(rows), (extraction, group)) for rows, group in zip(shares, groups, strict=True)]
+    return PartedStage.resumed(stage, parts, record)

@@ -6,13 +6,16 @@ from pathlib import Path
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY, build_catalogue
 from cemap.domains.buildings.sampling import Sampler, main_classes
 from cemap.domains.buildings.scenes import FEATURES
-from cemap.domains.buildings.settings import Buildings
+from cemap.domains.buildings.settings import Buildings, Counts
 from cemap.errors import CemapError
 from cemap.logic import Ontology, read_ontology
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.training import Training
+from cemap.pipeline.overrides import Override, changed
 from cemap.pipeline.study import Study, did_you_mean
 from cemap.pipeline.subjects import Title, slug
+
+MAX_OVERRIDES = 200
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,21 @@ class BuildingsStudy(Study):
     data: Buildings = field(default_factory=Buildings)
     network: CnnTemplate = field(default_factory=CnnTemplate)
     training: Training = field(default_factory=Training)
+    overrides: tuple[Override, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.network.final_side(self.data.image_size) < 1:
-            raise ValueError(
-                f"network.blocks = {self.network.blocks} halves an image of {self.data.image_size} px to nothing; "
-                "use fewer blocks or a larger data.image_size"
-            )
+        if len(self.overrides) > MAX_OVERRIDES:
+            raise ValueError(f"a study may have {MAX_OVERRIDES} [[overrides]], not {len(self.overrides)}")
+        if not self.overrides:  # else make_plan checks each network
+            _require_room(self.network, self.data.image_size)
+
+
+def _require_room(network: CnnTemplate, image_size: int) -> None:
+    if network.final_side(image_size) < 1:
+        raise ValueError(
+            f"network.blocks = {network.blocks} halves an image of {image_size} px to nothing; "
+            "use fewer blocks or a larger data.image_size"
+        )
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,8 @@ class Target:
     complexity: int
     main_class: str
     compared: tuple[str, ...]
+    network: CnnTemplate
+    training: Training
 
     @property
     def title(self) -> Title:
@@ -48,6 +61,7 @@ class Plan:
     ontology: Ontology
     sampler: Sampler
     targets: tuple[Target, ...]
+    examples: dict[int, Counts]  # by complexity
 
     @property
     def citable(self) -> list[str]:
@@ -84,11 +98,27 @@ def make_plan(path: Path, study: BuildingsStudy) -> Plan:
         for name, listed in study.comparison.concepts.items()
     }
     trained = [resolve(name, classes, "data.classes") for name in study.data.classes or main_classes(catalogue)]
-    targets = tuple(
-        Target(complexity, name, compared.get(name, ()))
-        for complexity in dict.fromkeys(study.data.complexities)
-        for name in dict.fromkeys(trained)
-    )
+    named = [[resolve(name, classes, "overrides.classes") for name in each.classes or ()] for each in study.overrides]
+
+    def target(complexity: int, name: str) -> Target:
+        own = [
+            each
+            for each, names in zip(study.overrides, named, strict=True)
+            if complexity in each.complexities and (name in names or not names)
+        ]
+        network = changed(study.network, [each.network for each in own])
+        _require_room(network, study.data.image_size)
+        training = changed(study.training, [each.training for each in own])
+        return Target(complexity, name, compared.get(name, ()), network, training)
+
+    try:
+        examples = {
+            level: changed(study.data.examples, [e.examples for e in study.overrides if level in e.complexities])
+            for level in study.data.complexities
+        }
+        targets = tuple(target(complexity, name) for complexity in examples for name in dict.fromkeys(trained))
+    except ValueError as error:
+        raise CemapError(f"{path}: with its [[overrides]], {error}.") from None
     if len({target.title.name for target in targets}) < len(targets):
         raise CemapError(f"{path}: two of the classes {', '.join(trained)} would share a bundle's name. Rename one.")
-    return Plan(study, ontology, sampler, targets)
+    return Plan(study, ontology, sampler, targets, examples)

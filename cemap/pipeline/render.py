@@ -4,23 +4,20 @@ import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-import ray
 from PIL import Image
 
 from cemap.domains.buildings.blender import Renderer, require_blender
 from cemap.domains.buildings.sampling import COLUMNS
 from cemap.domains.buildings.scenes import SCENES_VERSION, Scene, describe
-from cemap.errors import CemapError
-from cemap.pipeline.actors import PartedStage, Writer, write_parts
+from cemap.pipeline.actors import Part, PartedStage, Writer, rows_left, write_parts
 from cemap.pipeline.cluster import Cluster
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.stages import Stage, key_of
+from cemap.storage import Location
 
 ROWS_PER_PART = 64
 
@@ -47,16 +44,14 @@ class Camera:
 
 
 class SceneWriter:
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, cpus: int) -> None:
         self.renderer = Renderer(camera.image_size, camera.render_samples)
 
-    def __call__(self, part: tuple[Path, pa.Table]) -> int:
-        path, table = part
+    def __call__(self, file: Location, table: pa.Table) -> None:
         scenes = list(map(_scene, table.to_pylist()))
         table = table.append_column("scene", pa.array(scene.to_json() for scene in scenes))
-        table = table.append_column("input", pa.array(_png(image) for image in self.renderer.render(scenes)))
-        pq.write_table(table, path)
-        return len(table)
+        table = table.append_column("input", pa.array(png(image) for image in self.renderer.render(scenes)))
+        file.write_table(table)
 
 
 def render(datasets: Sequence[Dataset], camera: Camera, cluster: Cluster, progress: Progress) -> None:
@@ -66,19 +61,28 @@ def render(datasets: Sequence[Dataset], camera: Camera, cluster: Cluster, progre
 
 
 def render_parts(
-    stages: Sequence[PartedStage], writer: Callable[[], Writer], cluster: Cluster, progress: Progress
+    stages: Sequence[PartedStage], writer: Callable[[int], Writer], cluster: Cluster, progress: Progress
 ) -> None:
-    """A part is its path and its rows."""
-    for parted in stages:
-        if not parted.parts:
+    if not (total := rows_left(stages)):
+        for parted in stages:
             parted.stage.finish(parted.record)
-    if not (pending := [parted for parted in stages if parted.parts]):
         progress.skipped("Render")
         return
-    _require_blender_on(cluster)
-    pieces = [piece for parted in pending for _, piece in parted.parts]
-    with progress.step("Render", sum(map(len, pieces)), "images") as advance:
-        write_parts(pending, writer, cluster.share(len(pieces), accelerated=False), advance)
+    cluster.check_workers(require_blender)
+    with progress.step("Render", total, "images") as advance:
+        write_parts(stages, writer, cluster, advance, accelerated=False)
+
+
+def pieces(table: pa.Table, rows: int) -> list[Part]:
+    # `take` copies, where a slice would be sent to its actor with the whole table behind it.
+    taken = map(table.take, np.split(np.arange(len(table)), range(rows, len(table), rows)))
+    return [Part(len(piece), piece) for piece in taken]
+
+
+def png(pixels: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=3)
+    return file.getvalue()
 
 
 def _scene(row: dict[str, Any]) -> Scene:
@@ -101,44 +105,10 @@ def _parted(dataset: Dataset, camera: Camera) -> PartedStage:
         "images": camera.images_key(scenes),
         "labels": labels,
     }
-    stage.folder.mkdir(parents=True, exist_ok=True)
-    twin = next((each for each in stage.earlier() if each.manifest["images"] == record["images"]), None)
-    parts = []
-    for number, start in enumerate(range(0, len(scenes), ROWS_PER_PART)):
-        # `take` copies, where a slice would be sent to its actor with the whole table behind it.
-        piece = scenes.take(np.arange(start, min(start + ROWS_PER_PART, len(scenes))))
-        if twin:  # the same images under other labels
-            images = pq.ParquetFile(twin.part(number)).read(["scene", "input"])
-            pq.write_table(
-                piece.append_column("scene", images["scene"]).append_column("input", images["input"]),
-                stage.part(number),
-            )
-        elif not is_whole(stage.part(number)):
-            parts.append((stage.part(number), piece))
-    return PartedStage(stage, parts, record)
-
-
-def is_whole(part: Path) -> bool:
-    """Parquet's footer is written last."""
-    try:
-        pq.read_metadata(part)
-    except (OSError, pa.ArrowInvalid):
-        return False
-    return True
-
-
-def _require_blender_on(cluster: Cluster) -> None:
-    if not cluster.is_shared:
-        require_blender()
-        return
-    cluster.connect()
-    try:
-        ray.get(ray.remote(require_blender).remote())
-    except ray.exceptions.RayTaskError as error:
-        raise CemapError(f"On the cluster's workers: {error.cause}") from None
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG", compress_level=3)
-    return file.getvalue()
+    parts = pieces(scenes, ROWS_PER_PART)
+    if twin := next((each for each in stage.earlier() if each.manifest["images"] == record["images"]), None):
+        for number, part in enumerate(parts):  # the same images under other labels
+            images = twin.part(number).parquet().read(["scene", "input"])
+            table = part.description.append_column("scene", images["scene"]).append_column("input", images["input"])
+            stage.part(number).write_table(table)
+    return PartedStage.resumed(stage, parts, record)

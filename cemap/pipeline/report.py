@@ -12,29 +12,43 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cemap.errors import CemapError
 from cemap.explain.overlays import data_uri
 from cemap.mapping.cells import parse_cell
-from cemap.pipeline.folder import read_run
+from cemap.pipeline.findings.section import findings
+from cemap.pipeline.folder import MANIFEST, PUBLISHED, REPORT, read_run
 from cemap.pipeline.gallery import read_gallery
 from cemap.pipeline.pictures import draw_cell
 from cemap.pipeline.results import RESULTS, method_name
+from cemap.storage import Location
 
 Row = Mapping[str, Any]
 
 
-def write_report(run: Path) -> Path:
-    record = read_run(run)
+def write_report(run: Location) -> Location:
+    with run.fetched([MANIFEST, *PUBLISHED]) as folder:
+        (run / REPORT).write_bytes(render_report(folder).encode())
+    return run / REPORT
+
+
+def render_report(run: Path) -> str:
+    record = read_run(Location.of(run))
     if "bundles" not in record or not (run / RESULTS).exists():
         raise CemapError(f"The run in {run} has not finished. Repeat its `cemap run` to resume it.")
-    results = pq.ParquetFile(run / RESULTS).read().to_pylist()
+    results = pq.ParquetFile(run / RESULTS).read()
+    rows = results.to_pylist()
     pages = Environment(loader=PackageLoader("cemap", "templates"), autoescape=True, undefined=StrictUndefined)
-    pages.filters["drawn"] = lambda cell: data_uri("image/svg+xml", draw_cell(parse_cell(cell)).encode())
+    pages.filters["svg"] = _svg_uri
+    pages.filters["drawn"] = lambda cell: _svg_uri(draw_cell(parse_cell(cell)))
     pages.filters["method"] = method_name
-    page = pages.get_template("report.html").render(
+    return pages.get_template("report.html").render(
         name=run.resolve().name,
-        bundles=[_section(run, bundle, results) for bundle in record["bundles"]],
-        study=json.dumps(record["study"], indent=2),
+        bundles=[_section(run, bundle, rows) for bundle in record["bundles"]],
+        findings=findings(results),
+        study=record["study"],
+        settings=json.dumps(record["study"], indent=2),
     )
-    (run / "report.html").write_text(page, encoding="utf-8")
-    return run / "report.html"
+
+
+def _svg_uri(picture: str) -> str:
+    return data_uri("image/svg+xml", picture.encode())
 
 
 def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cemap.mapping.cells import show_cell
 from cemap.mapping.design import Candidate, select
@@ -57,7 +56,7 @@ def results_table(title: Title, purpose: str, candidates: Sequence[Candidate]) -
 
 
 def read_results(stage: Stage) -> pa.Table:
-    return pq.ParquetFile(stage.folder / RESULTS).read()
+    return (stage.folder / RESULTS).parquet().read()
 
 
 def combined_results(stages: Sequence[Stage]) -> pa.Table:

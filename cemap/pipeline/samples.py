@@ -22,7 +22,7 @@ def write_samples(tests: Sequence[Stage], run: Path, seed: int) -> None:
     concepts = tests[0].manifest["concepts"]
     ids = read_columns(tests, ["id"])["id"]
     ids = ids.take(np.sort(np.random.default_rng(derive_seed(seed, "samples")).permutation(len(ids))[:COUNT]))
-    level = ["complexity"] * ("complexity" in pq.read_schema(tests[0].parts[0]).names)
+    level = ["complexity"] * ("complexity" in tests[0].parts[0].parquet().schema_arrow.names)
     table = read_rows(tests, [*level, "input", *concepts], ids.to_pylist())
     table = table.append_column("<file>", pa.array(f"{name}{tests[0].manifest.get('suffix', '.png')}" for name in ids))
     for path in sample_truths(run):

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import torch
 from pydantic import TypeAdapter
 
@@ -31,6 +29,7 @@ from cemap.pipeline.study import Study
 from cemap.pipeline.subjects import HELD_OUT, Subject, Title, slug
 from cemap.pipeline.tables import activations_width, float_labels, label_masks, read_activations, read_columns
 from cemap.seeds import derive_seed
+from cemap.storage import Location
 
 Purpose = Literal["comparison"] | Role
 
@@ -78,9 +77,10 @@ class SearchJob:
                 problems[0], self.view, *settings, on_step, few=self.few, constraint=constraint
             )
         chosen = select(candidates)
-        pq.write_table(results_table(self.title, self.purpose, candidates), self.stage.folder / RESULTS)
-        pq.write_table(pa.concat_tables(examples, promote_options="default"), self.stage.folder / "examples.parquet")
-        write_mappers(self.stage.folder / MAPPERS, chosen)
+        (self.stage.folder / RESULTS).write_table(results_table(self.title, self.purpose, candidates))
+        (self.stage.folder / "examples.parquet").write_table(pa.concat_tables(examples, promote_options="default"))
+        with (self.stage.folder / MAPPERS).drafted() as file:
+            write_mappers(file, chosen)
         self.stage.finish({"protocol": asdict(self.protocol), "mappers": [asdict(mapper.card) for mapper in chosen]})
 
     def examples(self) -> list[pa.Table]:
@@ -126,7 +126,7 @@ def _in_part(table: pa.Table, part: str) -> pa.ChunkedArray:
     return pc.equal(table["split"], HELD_OUT[part])
 
 
-def search_jobs(study: Study, subject: Subject, run: Path) -> Iterator[SearchJob]:
+def search_jobs(study: Study, subject: Subject, run: Location) -> Iterator[SearchJob]:
     comparison, bundle = study.comparison, study.bundle
     few, evidence = _scarcity(subject, run) if bundle.few_labels else (False, None)
 
@@ -161,7 +161,7 @@ def search_jobs(study: Study, subject: Subject, run: Path) -> Iterator[SearchJob
             yield job(role, group, view, bundle.mappers, None)
 
 
-def _scarcity(subject: Subject, run: Path) -> tuple[bool, Evidence | None]:
+def _scarcity(subject: Subject, run: Location) -> tuple[bool, Evidence | None]:
     """Whether labels are few, and if some training examples also lack them, what can stand in."""
     train, validation = (read_columns([subject.splits[part]], subject.citable) for part in ("train", "validation"))
     if not are_few(map(float_labels, pa.concat_tables([train, validation]).columns)):
@@ -176,4 +176,5 @@ def _groups(concepts: Sequence[str], size: int) -> list[tuple[str, ...]]:
 
 def chosen_mappers(stage: Stage) -> tuple[Mapper, ...]:
     cards = TypeAdapter(list[MapperCard]).validate_python(stage.manifest["mappers"])
-    return read_mappers(stage.folder / MAPPERS, cards)
+    with stage.folder.fetched([MAPPERS]) as folder:
+        return read_mappers(folder / MAPPERS, cards)

@@ -1,21 +1,23 @@
 """A stage's output: a folder keyed by everything that went into it, which counts only once its manifest exists."""
 
-import glob
 import hashlib
 import json
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from cemap.formats import read_manifest, write_manifest
+import pyarrow as pa
 
-VERSIONS = dict.fromkeys(("dataset", "network", "activations", "mappers", "episodes", "rules", "surrogate"), 1)
+from cemap.formats import read_manifest, write_manifest
+from cemap.storage import Location
+
+KINDS = ("dataset", "network", "activations", "mappers", "episodes", "rules", "surrogate", "audit")
+VERSIONS = dict.fromkeys(KINDS, 1)
 # Raise one when the same settings would give another result, so that run folders make it again.
-RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 2}
-RECIPES |= {"episodes": 1, "rules": 1, "surrogate": 1}
-MANIFEST = "_manifest.json"  # Parquet readers pass over names that begin with an underscore
+RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 3}
+RECIPES |= {"episodes": 1, "rules": 1, "surrogate": 1, "audit": 1}
+MANIFEST, WORK = "_manifest.json", "_work.json"  # Parquet readers pass over names that begin with an underscore
 
 
 def key_of(*ingredients: Any) -> str:
@@ -25,12 +27,12 @@ def key_of(*ingredients: Any) -> str:
 
 @dataclass(frozen=True)
 class Stage:
-    kind: str  # one of VERSIONS
+    kind: str  # one of KINDS
     key: str
-    folder: Path
+    folder: Location
 
     @classmethod
-    def within(cls, run: Path, kind: str, name: str, *ingredients: Any) -> "Stage":
+    def within(cls, run: Location, kind: str, name: str, *ingredients: Any) -> "Stage":
         key = key_of(kind, RECIPES[kind], *ingredients)
         return cls(kind, key, run / "stages" / kind / f"{name}-{key}")
 
@@ -40,37 +42,54 @@ class Stage:
             json.loads((self.folder / MANIFEST).read_bytes())
         except (FileNotFoundError, ValueError):  # never written, or cut short
             return False
-        manifest = self.manifest
+        manifest = self._read_manifest()
         return manifest["key"] == self.key and manifest["files"].items() <= self._sizes().items()
 
-    @property
+    @cached_property
     def manifest(self) -> dict[str, Any]:
-        return read_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSIONS[self.kind])
+        """Only for a stage that is done."""
+        return self._read_manifest()
 
     @property
-    def parts(self) -> list[Path]:
+    def parts(self) -> list[Location]:
         return [self.folder / name for name in self.manifest["files"] if name.startswith("part-")]
 
     def earlier(self) -> list["Stage"]:
         """The finished stages of the same run that have this name and other keys."""
         name, _, key = self.folder.name.rpartition("-")
-        folders = sorted(self.folder.parent.glob(f"{glob.escape(name)}-{'?' * len(key)}")) if key == self.key else []
-        return [stage for folder in folders if (stage := Stage(self.kind, folder.name[-len(key) :], folder)).done]
+        others = [each.rpartition("-") for each in self.folder.parent.names()] if key == self.key else []
+        stages = (Stage(self.kind, own, self.folder.parent / f"{name}-{own}") for n, _, own in others if n == name)
+        return [stage for stage in stages if stage.done]
 
-    def part(self, number: int) -> Path:
+    def part(self, number: int) -> Location:
         return self.folder / f"part-{number:05}.parquet"
 
     def start(self) -> None:
         """Clears away whatever an interrupted attempt left."""
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir(parents=True)
+        self.folder.remove_folder()
+
+    def note_work(self, work: Mapping[str, Any]) -> None:
+        """Where and for how long it ran. No key depends on that."""
+        write_manifest(self.folder / WORK, "cemap-work", 1, work)
 
     def finish(self, record: Mapping[str, Any]) -> None:
         content = {"key": self.key, **record, "files": self._sizes()}
         write_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSIONS[self.kind], content)
 
+    def _read_manifest(self) -> dict[str, Any]:
+        return read_manifest(self.folder / MANIFEST, f"cemap-{self.kind}", VERSIONS[self.kind])
+
     def _sizes(self) -> dict[str, int]:
-        return {path.name: path.stat().st_size for path in sorted(self.folder.iterdir()) if path.name[0] not in "._"}
+        return {name: size for name, size in self.folder.sizes().items() if name[0] not in "._"}
+
+
+def is_whole(part: Location) -> bool:
+    """Parquet's footer is written last."""
+    try:
+        part.parquet().close()
+    except (OSError, pa.ArrowInvalid):
+        return False
+    return True
 
 
 def contents_key(dataset: Stage, concepts: Sequence[str] = ()) -> str:

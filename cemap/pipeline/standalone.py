@@ -7,7 +7,7 @@ from cemap.domains.buildings.sampling import Sampler, main_classes
 from cemap.errors import CemapError
 from cemap.logic import read_ontology
 from cemap.pipeline.cluster import Cluster
-from cemap.pipeline.folder import local_folder
+from cemap.pipeline.folder import made_folder
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.render import Camera, Dataset, render
 from cemap.pipeline.stages import Stage
@@ -19,16 +19,16 @@ def render_dataset(
     """Returns the number of examples of each main class."""
     catalogue = build_catalogue(read_ontology(ontology or BUILDINGS_ONTOLOGY))
     scenes = Sampler(catalogue, seed).draw(complexity, "all", count)
-    stage = Stage("dataset", camera.key(scenes), local_folder(out))
+    stage = Stage("dataset", camera.key(scenes), made_folder(out))
     unfinished = stage.folder / f"_unfinished-{stage.key}"
     if not stage.done:
-        if any(stage.folder.iterdir()) and not unfinished.exists():
+        if stage.folder.names() and not unfinished.exists():
             raise CemapError(f"{out} holds other files or another data set. Render into a new or empty folder.")
-        unfinished.touch()
+        unfinished.write_bytes(b"")
     try:
-        with Cluster() as cluster:
+        with Cluster(shared_file=unfinished) as cluster:
             render([Dataset(stage, scenes)], camera, cluster, progress)
     finally:
-        if stage.done or not any(stage.folder.glob("part-*")):
-            unfinished.unlink(missing_ok=True)
+        if stage.done or not any(name.startswith("part-") for name in stage.folder.names()):
+            unfinished.unlink()
     return {name: scenes[name].to_pylist().count(True) for name in main_classes(catalogue)}

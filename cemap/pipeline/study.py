@@ -66,9 +66,12 @@ class Bundling:
 @dataclass(frozen=True)
 class Resources:
     gpu_share: float = 0.25  # of one GPU, for each trial or extracting actor
+    cpus: int | None = None  # for each of them; by default the CPUs are shared out
 
     def __post_init__(self) -> None:
         require_within(0, 1, self, "gpu_share")
+        if self.cpus is not None:
+            require_within(1, 1024, self, "cpus")
 
 
 @dataclass(frozen=True)

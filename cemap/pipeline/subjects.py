@@ -13,7 +13,7 @@ from torch import nn
 from cemap.domains.surrogates.arena import Arena
 from cemap.explain.factories import build_model
 from cemap.explain.manifest import NetworkCard
-from cemap.explain.tensors import NETWORK, read_network
+from cemap.explain.tensors import NETWORK, read_network, write_weights
 from cemap.logic import Ontology
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.survey import Layers
@@ -49,7 +49,13 @@ class SavedNetwork:
         return partial(build_model, self.factory, self.folder) if self.factory else None
 
     def load(self) -> MainNetwork:
-        return read_network(self.stage.folder / NETWORK, self.card, self.builder)
+        with self.stage.folder.fetched([NETWORK]) as folder:
+            return read_network(folder / NETWORK, self.card, self.builder)
+
+
+def save_weights(stage: Stage, module: nn.Module) -> None:
+    with (stage.folder / NETWORK).drafted() as file:
+        write_weights(file, module)
 
 
 @dataclass(frozen=True, kw_only=True)

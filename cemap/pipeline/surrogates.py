@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from cemap.pipeline.study import Study
 from cemap.pipeline.subjects import Subject
 from cemap.pipeline.tables import StoredInputs, float_labels, read_columns
 from cemap.seeds import derive_seed
+from cemap.storage import Location
 from cemap.surrogates.grey_box import UNLABELLED
 from cemap.surrogates.stored import Surrogate, read_surrogate, write_surrogate
 
@@ -40,11 +40,14 @@ class SurrogateJob:
         inputs = stored_inputs(subject.splits["train"])
         material = Material(inputs, self._labels(bundle, len(inputs)), subject.arena)
         surrogate = train_surrogate(bundle, self.settings, material, self.seed)
-        self.stage.finish({"surrogate": write_surrogate(self.stage.folder / ARRAYS, surrogate)})
+        with (self.stage.folder / ARRAYS).drafted() as file:
+            card = write_surrogate(file, surrogate)
+        self.stage.finish({"surrogate": card})
         on_step()
 
     def load(self) -> Surrogate:
-        return read_surrogate(self.stage.folder / ARRAYS, self.stage.manifest["surrogate"])
+        with self.stage.folder.fetched() as folder:
+            return read_surrogate(folder / ARRAYS, self.stage.manifest["surrogate"])
 
     def _labels(self, bundle: Bundle, count: int) -> np.ndarray | None:
         """An agent's states have no one true class."""
@@ -71,7 +74,9 @@ def stored_inputs(dataset: Stage) -> StoredInputs:
     return StoredInputs(dataset, min(dataset.manifest["examples"], MOST_EXAMPLES))
 
 
-def surrogate_jobs(study: Study, subject: Subject, searches: Sequence[SearchJob], run: Path) -> Iterator[SurrogateJob]:
+def surrogate_jobs(
+    study: Study, subject: Subject, searches: Sequence[SearchJob], run: Location
+) -> Iterator[SurrogateJob]:
     card, train = subject.network.card, subject.splits["train"]
     own = tuple(job.stage for job in searches if (job.title, job.purpose) == (subject.title, "bundle"))
     labelled = [name for name in card.output.concepts if name in train.manifest["concepts"]]

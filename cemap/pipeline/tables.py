@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from PIL import Image
 
 from cemap.networks.taps import Activations
@@ -41,12 +40,12 @@ class StoredInputs(Sequence[bytes]):
 
     def __init__(self, stage: Stage, count: int) -> None:
         self._count, parts = count, stage.parts
-        layouts = [pq.read_metadata(part) for part in parts]
+        layouts = [part.parquet().metadata for part in parts]
         self._starts = np.cumsum([0, *(layout.num_rows for layout in layouts)])
         largest = max(
             sum(layout.row_group(n).total_byte_size for n in range(layout.num_row_groups)) for layout in layouts
         )
-        self._part = lru_cache(1 + HELD_BYTES // largest)(lambda n: pq.ParquetFile(parts[n]).read(["input"])["input"])
+        self._part = lru_cache(1 + HELD_BYTES // largest)(lambda n: parts[n].parquet().read(["input"])["input"])
 
     def __len__(self) -> int:
         return self._count
@@ -58,8 +57,7 @@ class StoredInputs(Sequence[bytes]):
 
 
 def _parts(stages: Iterable[Stage], columns: Sequence[str]) -> Iterator[pa.Table]:
-    # ParquetFile takes names as they are, where read_table would take a dot in one for a nested field.
-    return (pq.ParquetFile(part).read(columns).select(columns) for stage in stages for part in stage.parts)
+    return (part.parquet().read(columns).select(columns) for stage in stages for part in stage.parts)
 
 
 def float_labels(column: pa.ChunkedArray) -> np.ndarray:
@@ -85,7 +83,7 @@ def activations_table(ids: pa.ChunkedArray, activations: Activations) -> pa.Tabl
 
 
 def activations_width(stage: Stage, taps: Sequence[str]) -> int:
-    schema = pq.read_schema(stage.parts[0])
+    schema = stage.parts[0].parquet().schema_arrow
     return sum(schema.field(name).type.list_size for name in taps)
 
 

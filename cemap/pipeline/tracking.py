@@ -1,4 +1,4 @@
-"""MLflow: a run for each main network, mapper and audit, and a model for each bundle, logged from the driver."""
+"""MLflow: a nested run for each main network, mapper and audit, and a model for each bundle, logged from the driver."""
 
 import json
 import logging
@@ -21,31 +21,39 @@ from cemap.pipeline.stages import key_of
 from cemap.pipeline.subjects import Title
 from cemap.pipeline.surrogates import SurrogateJob
 from cemap.pipeline.train import NetworkJob
+from cemap.storage import Location
 
 DATABASE = "mlflow.db"
 # Tags: the run folder that an MLflow run is from, what it logs, and whether that belongs to the study as it now stands.
 FOLDER, KEY, CURRENT = "cemap.run", "cemap.key", "cemap.current"
+PAIR, PARENT = "cemap.pair", "mlflow.parentRunId"
 MODEL_TRAINING = {"mlflow.experimentKind": "custom_model_development"}  # else the UI opens on its pages for LLMs
 SETTINGS = ("batch_size", "learning_rate", "patience")
 SEARCH_SETTINGS = ("operations", "nodes", "topology", "search_widths", "search_epochs", "width")
 
 
-def tracking_uri(run: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{quote(str(run / DATABASE))}"
+def tracking_uri(run: Location) -> str:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if run.store and not uri:
+        raise CemapError(f"{run} cannot hold MLflow's database. Set MLFLOW_TRACKING_URI to a tracking server.")
+    return uri or f"sqlite:///{quote(str(run / DATABASE))}"
 
 
 @contextmanager
 def _tracking() -> Iterator[None]:
     from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
 
     try:
         yield
-    except MlflowException as error:
+    except (MlflowException, SQLAlchemyError) as error:
+        if "disk is full" in str(error) or "disk I/O error" in str(error):
+            raise CemapError("Cannot write MLflow's database: its disk is full or failing. Free some space.") from None
         raise CemapError(f"Cannot track in MLflow. Check MLFLOW_TRACKING_URI, or unset it. {error}") from None
 
 
 class Tracker:
-    def __init__(self, run: Path, run_id: str) -> None:
+    def __init__(self, run: Location, run_id: str) -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
         from mlflow import MlflowClient
 
@@ -82,7 +90,7 @@ class Tracker:
         self.log(key, title, "audit", {}, metrics, {"audit.json": json.dumps(audit, indent=2)})
 
     @_tracking()
-    def log_bundle(self, key: str, folder: Path) -> None:
+    def log_bundle(self, key: str, folder: Location) -> None:
         """As a model from the audit's run, which must have been logged."""
         from mlflow.entities import LoggedModelOutput
         from mlflow.models import Model
@@ -96,8 +104,8 @@ class Tracker:
                 return
             client.delete_logged_model(earlier.model_id)
         model = client.create_logged_model(self._experiment, folder.name, run, tags)
-        with tempfile.TemporaryDirectory() as scratch:
-            save_model(folder, Path(scratch, "model"), mlflow_model=Model(run_id=run, model_id=model.model_id))
+        with tempfile.TemporaryDirectory() as scratch, folder.fetched() as bundle:
+            save_model(bundle, Path(scratch, "model"), mlflow_model=Model(run_id=run, model_id=model.model_id))
             client.log_model_artifacts(model.model_id, str(Path(scratch, "model")))
         client.log_outputs(run, [LoggedModelOutput(model.model_id, 0)])
         client.finalize_logged_model(model.model_id, "READY")
@@ -114,7 +122,7 @@ class Tracker:
         """One run about a main network as a whole."""
         about = {"complexity": title.complexity, "main_class": title.main_class, "purpose": purpose}
         name = title.name if purpose == "network" else f"{purpose.capitalize()} | {title.name}"
-        self._log(key, name, {**about, **settings}, metrics, files or {})
+        self._log(key, name, {**about, **settings}, metrics, files or {}, {PARENT: self._group(title)})
 
     def log_mappers(self, job: SearchJob) -> None:
         if job.purpose not in ("comparison", "bundle"):  # the audit's run has what the controls scored
@@ -127,7 +135,12 @@ class Tracker:
             metrics |= {name: [row.pop(name)] for name in SCORES if row[name] is not None}
             name = f"{method_name(row)}, {row['architecture']} | {row['concept']} | {job.title.name}"
             pictures = {"cell.svg": draw_cell(parse_cell(row["cell"]))} if row["cell"] else {}
-            self._log(f"{job.stage.key}-{index}", name, row | settings | (space if pictures else {}), metrics, pictures)
+            if job.purpose == "comparison":
+                tags = {PARENT: self._group(job.title, row["concept"]), PAIR: f"{job.title.name}/{row['concept']}"}
+            else:
+                tags = {PARENT: self._group(job.title, "The bundle's mappers")}
+            parameters = row | settings | (space if pictures else {})
+            self._log(f"{job.stage.key}-{index}", name, parameters, metrics, pictures, tags)
 
     @_tracking()
     def mark_superseded(self) -> None:
@@ -136,9 +149,20 @@ class Tracker:
             current = "true" if key in self._current else "false"
             if run.data.tags.get(CURRENT) != current:
                 self._client.set_tag(run.info.run_id, CURRENT, current)
+            if key not in self._current and PAIR in run.data.tags:
+                self._client.delete_tag(run.info.run_id, PAIR)
 
-    def _open_experiment(self, run: Path) -> str:
-        artifacts = None if tracking_uri(run).startswith("http") else (run / "mlflow-artifacts").as_uri()
+    def _group(self, title: Title, member: str | None = None) -> str:
+        """The run that a main network's runs nest under, or one within it."""
+        if (key := key_of("group", title, member)) not in self._current:
+            level = f", complexity {title.complexity}" if title.complexity else ""
+            tags = {PARENT: self._group(title)} if member else {}
+            self._log(key, member or title.main_class + level, {"purpose": "group"}, {}, {}, tags)
+        return self._runs[key]
+
+    def _open_experiment(self, run: Location) -> str:
+        elsewhere = run.store or tracking_uri(run).startswith("http")
+        artifacts = None if elsewhere else Path(run.path, "mlflow-artifacts").as_uri()
         if experiment := self._client.get_experiment_by_name(run.name):
             if experiment.lifecycle_stage == "deleted":
                 self._client.restore_experiment(experiment.experiment_id)
@@ -172,14 +196,17 @@ class Tracker:
         parameters: Mapping[str, Any],
         metrics: Mapping[str, Sequence[float]],
         files: Mapping[str, str],
+        tags: Mapping[str, str],
     ) -> None:
-        from mlflow.entities import Metric, Param
+        from mlflow.entities import Metric, Param, RunTag
 
         self._current.add(key)
         if key in self._earlier:
+            if changes := [RunTag(*tag) for tag in tags.items() - self._earlier[key].data.tags.items()]:
+                self._client.log_batch(self._runs[key], tags=changes)
             return
         now = int(time.time() * 1000)
-        tags = {FOLDER: self._run_id, KEY: key, CURRENT: "true"}
+        tags = {FOLDER: self._run_id, KEY: key, CURRENT: "true", **tags}
         run = self._runs[key] = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
         self._client.log_batch(
             run,

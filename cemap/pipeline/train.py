@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import torch
 
-from cemap.explain.tensors import NETWORK, describe_network, write_weights
+from cemap.explain.tensors import describe_network
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
@@ -15,9 +14,10 @@ from cemap.networks.training import LabelledImages, Training, train_cnn
 from cemap.pipeline.datasets import StudyData
 from cemap.pipeline.plan import BuildingsStudy, Target
 from cemap.pipeline.stages import Stage, contents_key
-from cemap.pipeline.subjects import Title
+from cemap.pipeline.subjects import Title, save_weights
 from cemap.pipeline.tables import decode_images, read_columns
 from cemap.seeds import derive_seed
+from cemap.storage import Location
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class NetworkJob:
     def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
         train, validation = self._examples(self.train), self._examples(self.validation)
         module, history = train_cnn(self.template, self.training, train, validation, self.seed, device, on_step)
-        write_weights(self.stage.folder / NETWORK, module)
+        save_weights(self.stage, module)
         network = MainNetwork(
             module, ImageInput(train[0].shape[1]), Outputs("binary", (self.title.main_class,)), self.template
         )
@@ -48,11 +48,11 @@ class NetworkJob:
         return decode_images(table), table[self.title.main_class].to_numpy().copy()
 
 
-def network_job(study: BuildingsStudy, target: Target, data: StudyData, run: Path) -> NetworkJob:
+def network_job(study: BuildingsStudy, target: Target, data: StudyData, run: Location) -> NetworkJob:
     train, validation = (data.splits[target.complexity, f"network_{part}"].stage for part in ("train", "validation"))
     seed = derive_seed(study.seed, target.complexity, target.main_class)
     inputs = [contents_key(dataset, [target.main_class]) for dataset in (train, validation)]
     # Run folders of version 1 name no precision in their keys, and their networks stay valid.
-    training = {name: value for name, value in asdict(study.training).items() if value != "float32"}
-    stage = Stage.within(run, "network", target.title.name, study.network, training, inputs, seed)
-    return NetworkJob(stage, target.title, study.network, study.training, train, validation, seed)
+    training = {name: value for name, value in asdict(target.training).items() if value != "float32"}
+    stage = Stage.within(run, "network", target.title.name, target.network, training, inputs, seed)
+    return NetworkJob(stage, target.title, target.network, target.training, train, validation, seed)

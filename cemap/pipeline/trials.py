@@ -3,15 +3,18 @@
 import logging
 import os
 import tempfile
+import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
+import ray
 import torch
 from ray import tune
+from ray.exceptions import RayTaskError
 
 from cemap.errors import CemapError
-from cemap.pipeline.cluster import Cluster
+from cemap.pipeline.cluster import RETRIES, Cluster, Share, lost_workers
 from cemap.pipeline.devices import claim_device
 from cemap.pipeline.progress import Advance, Progress
 from cemap.pipeline.stages import Stage
@@ -32,73 +35,91 @@ J = TypeVar("J", bound=Job)
 
 
 def run_trials(
-    jobs: Sequence[J], cluster: Cluster, progress: Progress, title: str, unit: str, on_done: Callable[[J], None]
+    jobs: Sequence[J],
+    cluster: Cluster,
+    progress: Progress,
+    title: str,
+    unit: str,
+    on_done: Callable[[J], None],
+    *,
+    accelerated: bool = True,
 ) -> None:
-    """One trial for each job whose stage is not finished. `on_done` is called on the driver for every job."""
-    pending = []
-    for job in jobs:
-        if job.stage.done:
-            on_done(job)
+    """One trial for each job whose stage is not finished. `on_done` is called on the driver for every job, in turn."""
+    finished = [job.stage.done for job in jobs]
+    pending = [job for job, done in zip(jobs, finished, strict=True) if not done]
+    # In a thread, since a trial waits for the driver after each of its steps.
+    aside = ThreadPoolExecutor(1, "cemap-aside")
+    calls: list[Future[None]] = [aside.submit(on_done, job) for job, done in zip(jobs, finished, strict=True) if done]
+    try:
+        if pending:
+            with progress.step(title, sum(job.steps for job in pending), unit) as advance:
+                # Sums round differently on another number of threads, so a resumed trial gets the CPUs it had before.
+                share = cluster.share(len(jobs), accelerated=accelerated)
+                _tune(pending, share, _Watcher(advance, lambda n: calls.append(aside.submit(on_done, pending[n]))))
         else:
-            pending.append(job)
-    if not pending:
-        progress.skipped(title)
-        return
+            progress.skipped(title)
+        for call in calls:
+            call.result()
+    finally:
+        aside.shutdown(cancel_futures=True)
+
+
+def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> None:
     os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # the other reporter prints even with verbose=0
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_DISABLE_SIGINT_HANDLER", "1")
     os.environ.setdefault("TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S", "0")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    with progress.step(title, sum(job.steps for job in pending), unit) as advance:
-        share = cluster.share(len(pending), accelerated=True)
-        trainable = tune.with_parameters(_trial, jobs=pending, cpus=share.cpus)
-        watcher = _Watcher(advance, lambda index: on_done(pending[index]))
-        with tempfile.TemporaryDirectory(dir=_stages_folder(pending[0]), prefix=".tune-") as storage:
-            results = tune.Tuner(
-                tune.with_resources(trainable, {"cpu": share.cpus, "gpu": share.gpus}),
-                param_space={"job": tune.grid_search(list(range(len(pending))))},
-                tune_config=tune.TuneConfig(
-                    reuse_actors=True, trial_name_creator=lambda trial: pending[trial.config["job"]].stage.folder.name
-                ),
-                run_config=tune.RunConfig(
-                    storage_path=storage,
-                    verbose=0,
-                    callbacks=[watcher],
-                    failure_config=tune.FailureConfig(max_failures=1),
-                ),
-            ).fit()
-            for error in [*results.errors, *watcher.errors]:
-                cause = getattr(error, "cause", None)  # Ray wraps what a trial raised
-                raise cause if isinstance(cause, CemapError | OSError) else error
-
-
-def _stages_folder(job: Job) -> Path:
-    folder = job.stage.folder.parent
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    trainable = tune.with_parameters(_trial, jobs=jobs, cpus=share.cpus)
+    with tempfile.TemporaryDirectory(prefix="cemap-tune-") as scratch:  # trials make no checkpoints, so none is shared
+        results = tune.Tuner(
+            tune.with_resources(trainable, {"cpu": share.cpus, "gpu": share.gpus}),
+            param_space={"job": tune.grid_search(list(range(len(jobs))))},
+            tune_config=tune.TuneConfig(
+                reuse_actors=True, trial_name_creator=lambda trial: jobs[trial.config["job"]].stage.folder.name
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[watcher],
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
+            ),
+        ).fit()
+        if watcher.mistakes:
+            raise CemapError(watcher.mistakes[0])
+        for error in results.errors:
+            raise error if isinstance(error, RayTaskError) else lost_workers(error)
 
 
 def _trial(config: dict[str, int], jobs: Sequence[Job], cpus: int) -> None:
-    job = jobs[config["job"]]
-    job.stage.start()
-    job.run(claim_device(cpus), lambda: tune.report({"steps": 1}))
+    job, start, start_cpu = jobs[config["job"]], time.perf_counter(), time.process_time()
+    try:
+        if job.stage.done:  # its last attempt died between finishing and saying so
+            return
+        job.stage.start()
+        job.run(claim_device(cpus), lambda: tune.report({"mistake": ""}))
+        times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - start_cpu}
+        job.stage.note_work({"node": ray.get_runtime_context().get_node_id(), "gpus": ray.get_gpu_ids(), **times})
+    except (CemapError, OSError) as error:  # raised here, it would only be retried
+        tune.report({"mistake": str(error)})
 
 
 class _Watcher(tune.Callback):
     def __init__(self, advance: Advance, on_done: Callable[[int], None]) -> None:
         self.advance = advance
         self.on_done = on_done
-        self.errors: list[CemapError] = []
+        self.mistakes: list[str] = []
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its callbacks for a restore that is never made, and a progress bar's stream may not pickle."""
         return {}
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
-        self.advance(1)
+        if result.get("mistake"):
+            self.mistakes.append(result["mistake"])
+        else:
+            self.advance(1)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        try:
+        if not trial.last_result.get("mistake"):
             self.on_done(trial.config["job"])
-        except CemapError as error:  # raising it here would end the other trials
-            self.errors.append(error)

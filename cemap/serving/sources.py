@@ -3,32 +3,34 @@
 import os
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from cemap.errors import CemapError
-from cemap.explain.bundle import Bundle, read_bundle
+from cemap.explain.bundle import Bundle, fetched_bundle, read_bundle
 from cemap.explain.factories import build_model
 from cemap.explain.manifest import MANIFEST, checksum, copy_bundle
 from cemap.explain.methods import chosen_method
 from cemap.explain.options import PLAIN
 from cemap.pipeline.registry import download
 from cemap.serving.settings import Settings
+from cemap.storage import URL, Location
 
 URI = re.compile(r"(models|runs):/")
 
 
 @dataclass(frozen=True)
 class Source:
-    location: str  # an absolute path, or the URI of one MLflow model, which no alias can move
+    location: str  # an absolute path, a store's URL, or the URI of one MLflow model, which no alias can move
     digest: str  # of the manifest
     model: partial | None
     run: Path | None = None  # the run folder whose samples are shown
 
     def read(self) -> Bundle:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = download(self.location, Path(scratch)).folder if URI.match(self.location) else Path(self.location)
+        with _found(self.location) as (_, folder, _):
             bundle = read_bundle(folder, self.model)
             if checksum(folder / MANIFEST) != self.digest:
                 raise CemapError(f"{self.location} has changed since the service started. Deploy the service again.")
@@ -41,13 +43,8 @@ def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, So
     sources: dict[str, Source] = {}
     places: dict[str, str] = {}
     for given in settings.bundles:
-        with tempfile.TemporaryDirectory() as scratch:
-            if URI.match(given):
-                found = download(given, Path(scratch))
-                name, folder, location, run = found.name, found.folder, found.uri, None
-            else:
-                folder = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 (a link keeps its own name)
-                name, location, run = folder.name, str(folder), folder.resolve().parent.parent
+        with _found(given) as (name, folder, location):
+            run = folder.resolve().parent.parent if location == str(folder) else None
             if places.setdefault(name, location) != location:
                 raise CemapError(f"{places[name]} and {location} would both be served as {name}. Rename one.")
             chosen_method(read_bundle(folder, model).methods, PLAIN)
@@ -56,3 +53,18 @@ def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, So
                 source = replace(source, location=str(copy_bundle(folder, copies / name)))
             sources[name] = source
     return sources
+
+
+@contextmanager
+def _found(given: str) -> Iterator[tuple[str, Path, str]]:
+    """A bundle's name, a folder on this machine that holds it, and a location that gives the same one again."""
+    if URI.match(given):
+        with tempfile.TemporaryDirectory() as scratch:
+            found = download(given, Path(scratch))
+            yield found.name, found.folder, found.uri
+    elif URL.match(given):
+        with fetched_bundle(Location.of(given)) as folder:
+            yield folder.name, folder, given
+    else:
+        folder = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 (a link keeps its own name)
+        yield folder.name, folder, str(folder)

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -20,15 +21,16 @@ from cemap.cli import main
 from cemap.errors import CemapError
 from cemap.mapping.protocol import QUICK
 from cemap.pipeline import extract, run
-from cemap.pipeline.cluster import Cluster, Share
 from cemap.pipeline.domains import Workplace
 from cemap.pipeline.domains.custom import Domain
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.study import read_study
 from cemap.pipeline.tracking import Tracker, tracking_uri
+from cemap.storage import Location
 from tests import lights
 from tests.conftest import DATA
 from tests.data.lights_model import trained
+from tests.without_ray import run_trials, write_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore:The audit will rest")
 
@@ -67,25 +69,10 @@ class Steps(Progress):
 
 @pytest.fixture(scope="module", autouse=True)
 def without_ray():
-    def write_parts(stages, writer, share, advance):
-        write = writer()
-        for each in stages:
-            for part in each.parts:
-                write(pickle.loads(pickle.dumps(part)))
-            each.stage.finish(each.record)
-
-    def run_trials(jobs, cluster, progress, title, unit, on_done):
-        for job in jobs:
-            if not job.stage.done:
-                job.stage.start()
-                job.run(torch.device("cpu"), lambda: None)
-            on_done(job)
-
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         patch.setattr(extract, "write_parts", write_parts)
         patch.setattr(run, "run_trials", run_trials)
-        patch.setattr(Cluster, "share", lambda *_, **__: Share(1, 1, 0))
         yield
 
 
@@ -106,13 +93,13 @@ def make_project(folder):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     project = make_project(tmp_path_factory.mktemp("a project"))
-    return run.run_study(project / "study.toml", str(project / "run"), Progress())
+    return Path(run.run_study(project / "study.toml", str(project / "run"), Progress()).path)
 
 
 @pytest.fixture
 def project(tmp_path, finished, monkeypatch):
     """A copy with the finished run in it. It logs to the first one's database, since making one is slow."""
-    monkeypatch.setattr(run, "Tracker", lambda *arguments: Tracker(finished, tmp_path.name))
+    monkeypatch.setattr(run, "Tracker", lambda *arguments: Tracker(Location.of(finished), tmp_path.name))
     return shutil.copytree(finished.parent, tmp_path / "project")
 
 
@@ -129,12 +116,14 @@ def again(project):
 
 def subject_of(project):
     study = project / "study.toml"
-    return Domain(study, read_study(study)).prepare(Workplace(project.resolve() / "run", None, Progress(), None))[0]
+    return Domain(study, read_study(study)).prepare(Workplace(Location.of(project / "run"), None, Progress(), None))[0]
 
 
 def activations_key(project):
     subject = subject_of(project)
-    return extract.Extraction(subject.network, False, subject.splits["test"], subject.layers.all, project).stage.key
+    return extract.Extraction(
+        subject.network, False, subject.splits["test"], subject.layers.all, Location.of(project)
+    ).stage.key
 
 
 def command(capsys, *arguments):
@@ -175,7 +164,7 @@ def test_the_run_has_results_a_report_and_tracking(finished):
     results = [row for row in pq.read_table(finished / "results.parquet").to_pylist() if row["purpose"] == "bundle"]
     assert [row["concept"] for row in results if row["selected"]] == lights.CONCEPTS
     assert "has some Green" in (finished / "report.html").read_text()
-    client = MlflowClient(tracking_uri(finished))
+    client = MlflowClient(tracking_uri(Location.of(finished)))
     runs = client.search_runs([client.get_experiment_by_name("run").experiment_id], "params.purpose = 'audit'")
     assert runs[-1].data.metrics["correct"] == 1
 

@@ -15,6 +15,7 @@ from cemap.domains.gym.sb3 import read_policy
 from cemap.pipeline.cluster import start_private_ray
 from cemap.pipeline.folder import read_run
 from cemap.pipeline.tracking import tracking_uri
+from cemap.storage import Location
 
 SMALLER = {
     "mapper_train = 8000": "mapper_train = 600",
@@ -37,7 +38,7 @@ edges = [["pole angle", "*", "pole spin"], ["pole spin", "*", "pole angle"], ["p
 
 def run_in(folder):
     assert main(["run", str(folder / "gym.toml"), "--out", str(folder / "run")]) == 0
-    return read_run(folder / "run")["bundles"][0]
+    return read_run(Location.of(folder / "run"))["bundles"][0]
 
 
 @pytest.fixture(scope="module")
@@ -90,11 +91,11 @@ def test_surrogates_are_bundled_tracked_and_compared(study):
     assert list(explainer.methods) == ["ontology", "soft_tree", "grey_box", "action_influence"]
     chain = explainer.explain([0, 0, 0.05, 0.4], method="action_influence").evidence["chain"]
     assert [link["variable"] for link in chain] == ["pole spin", "pole angle"]
-    rows = read_run(study / "run")["bundles"][0]["comparison"]
+    rows = read_run(Location.of(study / "run"))["bundles"][0]["comparison"]
     assert [row["method"] for row in rows] == ["ontology", "soft_tree", "grey_box", "cart", "network"]
     assert all(row["reward"] > 30 for row in rows)
     assert f"{rows[1]['fidelity']:.1%}" in (study / "run/report.html").read_text().partition("Ways to explain")[2]
-    client = mlflow.MlflowClient(tracking_uri(study / "run"))
+    client = mlflow.MlflowClient(tracking_uri(Location.of(study / "run")))
     runs = client.search_runs([client.get_experiment_by_name("run").experiment_id])
     metrics = {each.data.params["purpose"]: each.data.metrics for each in runs}
     assert metrics["action_influence"]["effect_sign"] == 1
@@ -114,7 +115,7 @@ def test_splits_share_no_state_and_the_test_split_never_explores(study):
 
 def test_edited_rules_are_used_and_kept_until_they_are_deleted(study, tmp_path):
     folder = shutil.copytree(study, tmp_path / "copy")
-    rules, before = folder / "run/rules.owl", read_run(folder / "run")["bundles"][0]
+    rules, before = folder / "run/rules.owl", read_run(Location.of(folder / "run"))["bundles"][0]
     mined = rules.read_text()
     edited = mined.replace(": PushLeft, Pursues", ": ?").replace(": PushRight, Pursues", ": PushLeft, Pursues")
     rules.write_text(edited := edited.replace(": ?", ": PushRight, Pursues"))

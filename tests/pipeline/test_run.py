@@ -21,6 +21,7 @@ from cemap.pipeline.cluster import start_private_ray
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.run import run_study
 from cemap.pipeline.tables import decode_images
+from cemap.storage import Location
 from tests.buildings_rules import classes_of
 from tests.conftest import DATA
 
@@ -43,7 +44,8 @@ def run(tmp_path_factory):
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         start_private_ray()
         try:
-            yield run_study(DATA / "tiny.toml", str(tmp_path_factory.mktemp("a run") / "tiny 100%"), Progress())
+            run_study(DATA / "tiny.toml", str(folder := tmp_path_factory.mktemp("a run") / "tiny 100%"), Progress())
+            yield folder
         finally:
             ray.shutdown()
 
@@ -75,7 +77,7 @@ def mlflow_runs(run):
 
     from cemap.pipeline.tracking import tracking_uri
 
-    client = mlflow.MlflowClient(tracking_uri(run))
+    client = mlflow.MlflowClient(tracking_uri(Location.of(run)))
     return client, client.search_runs([client.get_experiment_by_name(run.name).experiment_id])
 
 

@@ -36,7 +36,7 @@ def bundle(subject, tmp_path_factory):
 def test_a_render_shows_each_mark_in_its_cell():
     pytest.importorskip("cemap.domains.buildings.blender").require_blender()
     board = "XO..X.O.."
-    picture = np.asarray(Image.open(io.BytesIO(boards.BoardWriter(4, 0)._png(board))), int)
+    picture = boards.BoardWriter(4, 0, 1).renderer.shoot(boards.scenes.stage(board, 0)).astype(int)
     red, green, blue = picture[1:49, 1:49].reshape(3, 16, 3, 16, 3).transpose(4, 0, 2, 1, 3).reshape(3, 9, -1)
     found = np.where((red > 3 * green).any(axis=1), "X", np.where((blue > 2 * red).any(axis=1), "O", "."))
     assert (picture.shape, "".join(found)) == ((50, 50, 3), board)

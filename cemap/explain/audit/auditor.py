@@ -84,6 +84,7 @@ def audit(
     figures = {
         "examples": len(cases),
         **{name: each["share"] for name, each in shares.items()},
+        "main_loss": _main_loss(network, scores, labels, rows),
         "controls": {name: each["share"] for name, each in controls.items()},
         "intervals": {name: each["interval"] for name, each in (shares | controls).items()},
         "beliefs": by_belief(cases),
@@ -110,6 +111,17 @@ def _read(
         scores.append(own)
         readings.append({name: panel.probabilities(activations) for name, panel in panels.items()})
     return np.concatenate(scores), {name: np.concatenate([each[name] for each in readings]) for name in readers}
+
+
+def _main_loss(
+    network: MainNetwork, scores: np.ndarray, labels: Mapping[str, np.ndarray], rows: np.ndarray
+) -> float | None:
+    """Cross-entropy, for a network with a single output."""
+    if network.outputs.kind != "binary" or (name := network.outputs.concepts[0]) not in labels:
+        return None
+    truth = labels[name][rows]
+    chances = np.where(truth == 1, scores[:, 0], 1 - scores[:, 0])[~np.isnan(truth)]
+    return float(-np.log(chances.clip(1e-7)).mean()) if len(chances) else None
 
 
 def _control(name: Control, justifier: Justifier, cases: Sequence[Case], readings: np.ndarray | None) -> Share:

@@ -5,11 +5,13 @@ from pathlib import Path
 from cemap.networks.survey import template_layers
 from cemap.pipeline.datasets import StudyData, plan_datasets
 from cemap.pipeline.domains import Workplace
+from cemap.pipeline.outline import TRAINING_PASSES, Outline, Sketch, Step, measure_cnn, rendering
 from cemap.pipeline.plan import BuildingsStudy, Plan, make_plan
 from cemap.pipeline.render import render
 from cemap.pipeline.subjects import HELD_OUT, SavedNetwork, Subject
 from cemap.pipeline.train import network_job
 from cemap.pipeline.trials import run_trials
+from cemap.storage import Location
 
 Study = BuildingsStudy
 
@@ -25,8 +27,22 @@ class Domain:
         run_trials(jobs, place.cluster, place.progress, "Train main networks", "epochs", place.tracker.log_network)
         return subjects_of(plan, data, place.run)
 
+    def outline(self) -> Outline:
+        plan, data = self.plan, plan_datasets(self.plan, Location.of("."))
+        steps = [rendering(sum(len(each.scenes) for each in data.all), *vars(data.camera).values())]
+        sketches = []
+        for target in plan.targets:
+            network, counts = measure_cnn(target.network, data.camera.image_size), plan.examples[target.complexity]
+            passes = target.training.epochs * (TRAINING_PASSES * counts.network_train + counts.network_validation)
+            steps.append(Step("Train main networks", 1, "networks", passes * network.seconds, network.weight_bytes, 1))
+            extras = [data.extras.get((target.complexity, name)) for name in target.compared]
+            examples = {part: getattr(counts, split) for part, split in HELD_OUT.items()}
+            sizes = len(plan.citable), len(target.compared), sum(len(each.scenes) for each in extras if each)
+            sketches.append(Sketch(network, examples, *sizes))
+        return Outline(steps, sketches)
 
-def subjects_of(plan: Plan, data: StudyData, run: Path) -> list[Subject]:
+
+def subjects_of(plan: Plan, data: StudyData, run: Location) -> list[Subject]:
     jobs = [network_job(plan.study, target, data, run) for target in plan.targets]
     return [
         Subject(

@@ -13,15 +13,17 @@ from cemap.domains.custom.problem import Problem, pose_problem
 from cemap.domains.custom.settings import Data, Model
 from cemap.domains.custom.sources import open_source
 from cemap.errors import CemapError, require_within
+from cemap.explain.inputs import batches
 from cemap.explain.labels.usable import FEWEST
-from cemap.explain.tensors import NETWORK, describe_network, write_weights
+from cemap.explain.tensors import describe_network
 from cemap.logic import read_ontology
 from cemap.networks.borrowing import seeded
 from cemap.pipeline import study as common
 from cemap.pipeline.copies import RESERVED, copy_splits
 from cemap.pipeline.domains import Workplace
+from cemap.pipeline.outline import Outline, Sketch, Step, measure
 from cemap.pipeline.stages import Stage
-from cemap.pipeline.subjects import SavedNetwork, Subject, Title, slug
+from cemap.pipeline.subjects import SavedNetwork, Subject, Title, save_weights, slug
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +61,7 @@ class Domain:
         stage = Stage.within(place.run, "network", self.name, card, self.code)
         if not stage.done:
             stage.start()
-            write_weights(stage.folder / NETWORK, network.module)
+            save_weights(stage, network.module)
             stage.finish({"network": asdict(card)})
         subject = Subject(
             title=Title(self.name, textwrap.shorten(", ".join(card.output.concepts), 100, placeholder=" ...")),
@@ -73,6 +75,15 @@ class Domain:
             compared=self.compared,
         )
         return [subject]
+
+    def outline(self) -> Outline:
+        network, source = self.problem.network, self.source
+        first = self.parts["train"][:8]
+        measured = measure(network, self.problem.layers, next(batches(source.rows, network.input, first)))
+        examples = {part: len(rows) for part, rows in self.parts.items()}
+        count, size = sum(examples.values()), float(np.mean([len(source.content(row)) for row in first]))
+        copying = Step("Copy inputs", count, "inputs", count * (2e-4 + size / 1e8), count * size)
+        return Outline([copying], [Sketch(measured, examples, len(self.problem.citable), len(self.compared))])
 
     def _compared(self, path: Path) -> tuple[str, ...]:
         comparison, labels, citable = self.study.comparison, self.problem.labels, self.problem.citable

@@ -1,7 +1,6 @@
 """A study of a Gymnasium agent: play it, mine rules from what it does, and label its states by their conditions."""
 
 import hashlib
-import shutil
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -22,7 +21,7 @@ from cemap.domains.gym.vocabulary import Described, describe, functions_of
 from cemap.domains.surrogates.arena import Arena
 from cemap.domains.surrogates.counterfactuals import graph_for
 from cemap.errors import CemapError
-from cemap.explain.tensors import NETWORK, describe_network, write_weights
+from cemap.explain.tensors import describe_network
 from cemap.logic import read_ontology
 from cemap.mapping.blueprints import Baseline
 from cemap.mapping.protocol import BundleProtocol, Search
@@ -30,11 +29,14 @@ from cemap.networks.survey import choose_layers
 from cemap.pipeline import study as common
 from cemap.pipeline.domains import Workplace
 from cemap.pipeline.episodes import Collection, Played, labelled, play, read_played
+from cemap.pipeline.outline import Outline, Sketch, Step, measure, slowness
 from cemap.pipeline.stages import Stage, key_of
-from cemap.pipeline.subjects import HELD_OUT, SavedNetwork, Subject, Title, slug
+from cemap.pipeline.subjects import HELD_OUT, SavedNetwork, Subject, Title, save_weights, slug
 from cemap.seeds import derive_seed
+from cemap.storage import Location
 
 RULES = "rules.owl"
+TYPICAL_CONCEPTS = 16  # how many there are is known only once the rules are mined
 MAX_NUMBERS = 2**28  # in all the states together
 
 
@@ -87,9 +89,9 @@ class Domain:
         self.own = self._bind(self.folder / Path(data.ontology).expanduser()) if data.ontology else None
 
     def prepare(self, place: Workplace) -> list[Subject]:
-        study, rules = self.study, place.run / RULES
-        edited = not self.own and is_edited(rules)
-        book = self._bind(rules) if edited else self.own
+        study = self.study
+        book = self.own or self._edited(place.run)
+        source = "own" if self.own else "edited" if book else "mined"
         player = self._save(self.agent.network.outputs.concepts, place.run)
         trial = Trial(**player.stage.manifest["trial"])
         warn_of_doubts(self.agent, trial, self.environment)
@@ -98,14 +100,12 @@ class Domain:
         played = {part: read_played(each.stage, self.environment) for part, each in collections.items()}
         described = {part: self._describe(each.states) for part, each in played.items()}
         if book is None:
-            shutil.copyfile(self._mine(played, described, place), draft := place.run / f".{RULES}")
-            if is_edited(rules):  # while the episodes were played
-                draft.unlink()
-            else:
-                draft.replace(rules)
-            book = self._bind(rules)
+            mined = self._mine(played, described, place).read_bytes()
+            if not self._edited(place.run):  # they may have been edited while the episodes were played
+                (place.run / RULES).write_bytes(mined)
+            with place.run.fetched([RULES]) as folder:
+                book = self._bind(folder / RULES)
         labels = {part: book.labels(each.variables) for part, each in described.items()}
-        source = "own" if self.own else "edited" if edited else "mined"
         section = self._section(book, source, trial, played["test"], described["test"])
         figures = {name: [section[name]] for name in ("mean_reward", "fidelity")}
         place.tracker.log(key_of(player.stage.key, section), self.title, "agent", {"rules": source}, figures)
@@ -132,19 +132,33 @@ class Domain:
         )
         return [subject]
 
+    def outline(self) -> Outline:
+        network, state = self.agent.network, self.environment.first_state[None]
+        layers = choose_layers(network, state.repeat(3, axis=0))
+        examples = {part: getattr(self.study.data.examples, split) for part, split in HELD_OUT.items()}
+        states, step = sum(examples.values()), measure(network, layers, state).seconds
+        playing = Step("Play episodes", states, "states", states * step, states * (30 + 16 * state.size))
+        mining = Step("Mine rules", int(not self.own), "files", 20 * slowness(), 0)
+        measured = measure(network, layers, state.repeat(64, axis=0))
+        return Outline([playing, mining], [Sketch(measured, examples, TYPICAL_CONCEPTS)])
+
     def _describe(self, states: np.ndarray) -> Described:
         return describe(states, self.names.variables, self.functions, self.study.data.concepts)
+
+    def _edited(self, run: Location) -> Rulebook | None:
+        with run.fetched([RULES]) as folder:
+            return self._bind(folder / RULES) if is_edited(folder / RULES) else None
 
     def _bind(self, path: Path) -> Rulebook:
         return bind(read_ontology(path), str(path), self.names.actions, self.example)
 
-    def _save(self, actions: tuple[str, ...], run: Path) -> SavedNetwork:
+    def _save(self, actions: tuple[str, ...], run: Location) -> SavedNetwork:
         study, network = self.study, self.agent.network
         card = replace(describe_network(network), output=replace(network.outputs, concepts=actions))
         stage = Stage.within(run, "network", self.title.name, card, self._setting, bool(self.agent.rival))
         if not stage.done:
             stage.start()
-            write_weights(stage.folder / NETWORK, network.module)
+            save_weights(stage, network.module)
             seed = derive_seed(study.seed, "trial")
             trial = try_out(self.agent, self.environment, study.data.rollouts.max_steps, seed)
             stage.finish({"network": asdict(card), "trial": asdict(trial)})
@@ -157,7 +171,7 @@ class Domain:
         code = source_key(data.environment, self.folder, "data.environment"), source_key(factory, self.folder, "agent")
         return [data.environment, data.options, factory, code, data.rollouts.max_steps, self.study.seed]
 
-    def _collection(self, split: str, player: SavedNetwork, run: Path) -> Collection:
+    def _collection(self, split: str, player: SavedNetwork, run: Location) -> Collection:
         """The test split is the agent's own behaviour."""
         data, card = self.study.data, player.card
         rollouts = replace(data.rollouts, exploration=0) if split == "test" else data.rollouts
@@ -165,7 +179,7 @@ class Domain:
         ingredients = card.fingerprint, card.template, card.input, self._setting, split, rollouts, states
         return Collection(Stage.within(run, "episodes", split, *ingredients), split, states, rollouts, self.study.seed)
 
-    def _mine(self, played: Mapping[str, Played], described: Mapping[str, Described], place: Workplace) -> Path:
+    def _mine(self, played: Mapping[str, Played], described: Mapping[str, Described], place: Workplace) -> Location:
         study, parts = self.study, ("train", "test")
         columns = [each for part in parts for each in (played[part].actions, *described[part].variables.values())]
         values = hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()

@@ -16,7 +16,7 @@ from cemap.domains.tictactoe.coverage import coverage
 from cemap.domains.tictactoe.game import positions
 from cemap.domains.tictactoe.scenes import IMAGE_SIZE
 from cemap.errors import CemapError, require_within
-from cemap.explain.tensors import NETWORK, describe_network, write_weights
+from cemap.explain.tensors import describe_network
 from cemap.logic import Reasoner, read_ontology
 from cemap.networks.dqn import QLearning, learn, q_values
 from cemap.networks.inputs import ImageInput
@@ -25,8 +25,9 @@ from cemap.networks.outputs import Outputs
 from cemap.pipeline import study as common
 from cemap.pipeline.boards import Examples, deal, render_boards
 from cemap.pipeline.domains import Workplace
+from cemap.pipeline.outline import TRAINING_PASSES, Outline, Sketch, Step, measure, rendering
 from cemap.pipeline.stages import Stage, contents_key, key_of
-from cemap.pipeline.subjects import SavedNetwork, Subject, Title
+from cemap.pipeline.subjects import SavedNetwork, Subject, Title, save_weights
 from cemap.pipeline.tables import decode_images, read_columns
 from cemap.pipeline.trials import run_trials
 from cemap.seeds import derive_seed
@@ -89,7 +90,7 @@ class AgentJob:
 
         learn(module, game, self.training, self.seed, report)
         moves = policy()
-        write_weights(self.stage.folder / NETWORK, module)
+        save_weights(self.stage, module)
         card = describe_network(MainNetwork(module.cpu(), network.input, network.outputs, stack))
         self.stage.finish({"network": asdict(card), "history": history, "policy": "".join(map(str, moves))})
 
@@ -166,6 +167,21 @@ class Domain:
                 section=section,
             )
         ]
+
+    def outline(self) -> Outline:
+        study, stack, training = self.study, self.study.network.stack, self.study.training
+        network = MainNetwork(
+            stack.build().eval(), ImageInput(IMAGE_SIZE), Outputs("action", ACTIONS, "q_values"), stack
+        )
+        measured = measure(network, study.network.layers, np.zeros((64, IMAGE_SIZE, IMAGE_SIZE, 3), np.uint8))
+        examples = {part: len(boards) for part, boards in self.splits.items()}
+        passes = TRAINING_PASSES * training.games * training.updates_per_game * training.batch_size
+        seconds = (passes + training.rounds * len(positions())) * measured.seconds
+        steps = [
+            rendering(sum(examples.values()), IMAGE_SIZE, study.data.render_samples),
+            Step("Train the agent", training.games, "games", seconds, measured.weight_bytes, 1),
+        ]
+        return Outline(steps, [Sketch(measured, examples, len(MARKS), len(self.compared))])
 
 
 def _pictures(datasets: Iterable[Stage]) -> pa.Table:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from tempfile import TemporaryFile
@@ -53,7 +54,13 @@ class Renderer:
     def shoot(self, staged: Stage) -> np.ndarray:
         """One picture of any triangles, before contrast and brightness."""
         with _TURN:
+            with suppress(_Stopped):  # it may have been killed, as for lack of memory. A new one gets one try.
+                return _blender(os.getpid()).shoot(staged, self.size, self.samples)
             return _blender(os.getpid()).shoot(staged, self.size, self.samples)
+
+
+class _Stopped(RuntimeError):
+    pass
 
 
 class _Blender:
@@ -84,7 +91,7 @@ class _Blender:
             _blender.cache_clear()
             log = self._close()
             if isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
-                raise RuntimeError(f"Blender stopped with status {self._process.returncode}.\n{log}") from None
+                raise _Stopped(f"Blender stopped with status {self._process.returncode}.\n{log}") from None
             raise
 
     def _close(self) -> str:
