@@ -41,6 +41,7 @@ class Epoch:
     val_accuracy: float
 
 
+@torch.backends.cudnn.flags(enabled=True, deterministic=True)  # so that a trial that is run again ends the same
 def train_cnn(
     template: CnnTemplate,
     training: Training,
