@@ -22,6 +22,7 @@ from cemap.pipeline.domains import Workplace
 from cemap.pipeline.domains.custom import Domain
 from cemap.pipeline.extract import Extraction, extract
 from cemap.pipeline.study import read_study
+from cemap.storage import Location
 
 SIDE = 96
 HEADINGS = ("Images", "MiB as pixels", "MiB as files", "Peak MiB, driver", "Peak MiB, largest worker")

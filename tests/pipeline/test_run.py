@@ -2,11 +2,16 @@
 
 import csv
 import json
+import os
 import shutil
+import signal
 from collections import Counter
+from functools import partial
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import ray
@@ -17,13 +22,18 @@ from cemap.cli import main
 from cemap.domains.buildings.blender import Renderer
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY
 from cemap.domains.buildings.scenes import Scene
-from cemap.pipeline.cluster import start_private_ray
+from cemap.pipeline.actors import Part, PartedStage, write_parts
+from cemap.pipeline.cluster import Cluster, start_private_ray
+from cemap.pipeline.forecast import forecast
 from cemap.pipeline.progress import Progress
 from cemap.pipeline.run import run_study
+from cemap.pipeline.stages import Stage
 from cemap.pipeline.tables import decode_images
+from cemap.pipeline.trials import run_trials
 from cemap.storage import Location
 from tests.buildings_rules import classes_of
 from tests.conftest import DATA
+from tests.store import s3_store
 
 STUDY = (DATA / "tiny.toml").read_text()
 
@@ -126,6 +136,23 @@ def test_each_mapper_is_an_mlflow_run_with_its_curves_and_cell(run, tmp_path):
     assert [path.name for path in run.parent.iterdir()] == [run.name]
 
 
+def test_one_filter_gives_one_pair_nested_under_its_network(run):
+    client, (any_run, *_) = mlflow_runs(run)
+    pair = client.search_runs([any_run.info.experiment_id], "tags.`cemap.pair` = 'commercial-c6/has some Statue'")
+    (parent,) = {each.data.tags["mlflow.parentRunId"] for each in pair}
+    names = client.get_run(parent).info.run_name, client.get_parent_run(parent).info.run_name
+    assert (len(pair), *names) == (24, "has some Statue", "Commercial, complexity 6")
+
+
+def test_a_dry_run_counts_what_the_run_did(run):
+    steps = {step.title: step for step in forecast(DATA / "tiny.toml")}
+    assert steps["Render"].count == len(rows(run, "stages/dataset/*/part-*"))
+    assert steps["Extract activations"].count == len(rows(run, "stages/activations/*/part-*"))
+    assert steps["Search: comparison"].count == sum(r["purpose"] == "comparison" for r in rows(run, "results.parquet"))
+    trials = [folder for kind in ("network", "mappers", "audit") for folder in run.glob(f"stages/{kind}/*")]
+    assert sum(step.trials for step in steps.values()) == len(trials)
+
+
 def test_each_bundle_is_an_mlflow_model_of_its_audit(run, monkeypatch):
     import mlflow
 
@@ -203,6 +230,55 @@ def test_damaged_outputs_are_made_again_with_the_same_results(run, rerun):
     assert part.read_bytes() == images
     assert rows(run, "results.parquet") == [pytest.approx(row, abs=1e-4) for row in results]
     assert len(mlflow_runs(run)[1]) == logged
+
+
+def test_a_run_goes_on_in_an_object_store(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/tracking.db")
+    lost = (
+        "stages/dataset/*-test-*/*",
+        "stages/mappers/*-comparison-*/*",
+        "stages/audit/ind*/*",
+        "bundles/ind*/*",
+        "rep*",
+    )
+    with s3_store() as url:
+        place, steps = Location.of(url("run")), Steps()
+        for path in run.rglob("*.*"):
+            if path.is_file() and "mlflow" not in str(path.relative_to(run)) and not any(map(path.match, lost)):
+                (place / path.relative_to(run).as_posix()).write_bytes(path.read_bytes())
+        run_study(DATA / "tiny.toml", url("run"), steps)
+        assert steps.totals == {"Render": 30, "Search for mappers": 10, "Bundle and audit": 1}
+        found = (place / "results.parquet").parquet().read().to_pylist()
+        assert found == [pytest.approx(row, abs=1e-6) for row in rows(run, "results.parquet")]
+        (place / "report.html").unlink()
+        assert main(["report", url("run")]) == 0
+        assert b"DARTS-CM against the manual mappers" in (place / "report.html").read_bytes()
+
+
+def test_work_whose_process_is_killed_is_done_again(run, tmp_path):
+    def die_once(name):
+        with (tmp_path / name).open("a") as attempts:
+            attempts.write("x")
+        if name.endswith("1") and (tmp_path / name).read_text() == "x":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def write(file, number):
+        die_once(f"part{number}")
+        file.write_table(pa.table({"n": [number]}))
+
+    def fit(stage, device, on_step):
+        die_once(f"trial{stage.folder.name[0]}")
+        stage.finish({})
+
+    stages = [Stage.within(Location.of(tmp_path), "network", str(number), number) for number in range(3)]
+    parted = PartedStage.resumed(stages.pop(), [Part(1, number) for number in range(2)], {})
+    write_parts([parted], lambda cpus: write, Cluster(), lambda rows: None, accelerated=False)
+    assert [part.parquet().read()["n"][0].as_py() for part in parted.stage.parts] == [0, 1]
+    jobs, done = [SimpleNamespace(stage=stage, steps=1, run=partial(fit, stage)) for stage in stages], []
+    run_trials(jobs, Cluster(), Progress(), "Fit", "fits", done.append)
+    assert sorted(job.stage.folder.name[0] for job in done if job.stage.done) == ["0", "1"]
+    assert [(tmp_path / name).read_text() for name in ("part1", "trial0", "trial1")] == ["xx", "x", "xx"]
 
 
 def test_a_moved_run_still_reports_and_refills_mlflow(run, tmp_path):

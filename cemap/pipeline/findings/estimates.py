@@ -9,8 +9,6 @@ from scipy import stats
 
 from cemap.pipeline.findings.losses import MANUAL, MOMENTS, NETWORK, PAIR, Losses
 
-RESAMPLES = 2000
-
 
 @dataclass(frozen=True)
 class Estimate:
@@ -92,22 +90,18 @@ def _verdict(side: int) -> str:
 
 
 def _spread_ratio(designs: pd.DataFrame, families: list[str], units: list[str]) -> Estimate:
-    """With a percentile bootstrap over the units."""
-    groups = [own for _, own in designs.groupby(units)]
-    sides = [
-        [own["test_loss"][own["family"].isin(names)].to_numpy() for own in groups] for names in (families, [MANUAL])
-    ]
+    """With a jackknife of its logarithm over the units. They are too few for a bootstrap, which would be too narrow."""
 
-    def ratio(drawn: np.ndarray) -> float:
-        searched, manual = (np.concatenate([side[n] for n in drawn]).std() for side in sides)
+    def ratio(rows: pd.DataFrame) -> float:
+        searched, manual = (rows["test_loss"][rows["family"].isin(names)].std() for names in (families, [MANUAL]))
         return searched / manual if manual else np.nan
 
-    value = ratio(np.arange(len(groups)))
-    if len(groups) < 5:  # too few to resample
+    value = ratio(designs)
+    without = np.array([ratio(designs.drop(own.index)) for _, own in designs.groupby(units)])
+    if len(without) < 3 or not all(without > 0):
         return Estimate(value)
-    draws = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
-    low, high = np.nanpercentile(list(map(ratio, draws)), [2.5, 97.5])
-    return Estimate(value, (low, high))
+    factor = np.exp(stats.t.ppf(0.975, len(without) - 1) * np.log(without).std() * np.sqrt(len(without) - 1))
+    return Estimate(value, (value / factor, value * factor))
 
 
 def _slope(by_network: pd.Series) -> Estimate:
