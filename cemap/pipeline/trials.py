@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import ray
@@ -54,8 +55,8 @@ def run_trials(
         if pending:
             with progress.step(title, sum(job.steps for job in pending), unit) as advance:
                 # Sums round differently on another number of threads, so a resumed trial gets the CPUs it had before.
-                share = cluster.share(len(jobs), accelerated=accelerated)
-                _tune(pending, share, _Watcher(advance, lambda n: calls.append(aside.submit(on_done, pending[n]))))
+                share = partial(cluster.share, len(jobs), accelerated=accelerated)
+                _retried(pending, share, advance, lambda job: calls.append(aside.submit(on_done, job)))
         else:
             progress.skipped(title)
         for call in calls:
@@ -64,7 +65,21 @@ def run_trials(
         aside.shutdown(cancel_futures=True)
 
 
-def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> None:
+def _retried(jobs: Sequence[J], share: Callable[[], Share], advance: Advance, on_done: Callable[[J], None]) -> None:
+    """Tune's own retries pass over a trial whose actor dies while it is starting."""
+    for _ in range(RETRIES + 1):
+        watcher = _Watcher(jobs, advance, on_done)
+        errors = _tune(jobs, share(), watcher)
+        if watcher.mistakes:
+            raise CemapError(watcher.mistakes[0])
+        if fault := next((error for error in errors if isinstance(error, RayTaskError)), None):
+            raise fault
+        if not (jobs := list(watcher.left.values())):
+            return
+    raise lost_workers(errors[0])
+
+
+def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> list[Exception]:
     os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # the other reporter prints even with verbose=0
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_DISABLE_SIGINT_HANDLER", "1")
@@ -78,17 +93,9 @@ def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> None:
             tune_config=tune.TuneConfig(
                 reuse_actors=True, trial_name_creator=lambda trial: jobs[trial.config["job"]].stage.folder.name
             ),
-            run_config=tune.RunConfig(
-                storage_path=scratch,
-                verbose=0,
-                callbacks=[watcher],
-                failure_config=tune.FailureConfig(max_failures=RETRIES),
-            ),
+            run_config=tune.RunConfig(storage_path=scratch, verbose=0, callbacks=[watcher]),
         ).fit()
-        if watcher.mistakes:
-            raise CemapError(watcher.mistakes[0])
-        for error in results.errors:
-            raise error if isinstance(error, RayTaskError) else lost_workers(error)
+        return results.errors
 
 
 def _trial(config: dict[str, int], jobs: Sequence[Job], cpus: int) -> None:
@@ -100,14 +107,15 @@ def _trial(config: dict[str, int], jobs: Sequence[Job], cpus: int) -> None:
         job.run(claim_device(cpus), lambda: tune.report({"mistake": ""}))
         times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - start_cpu}
         job.stage.note_work({"node": ray.get_runtime_context().get_node_id(), "gpus": ray.get_gpu_ids(), **times})
-    except (CemapError, OSError) as error:  # raised here, it would only be retried
+    except (CemapError, OSError) as error:  # raised here, it would reach the user inside Ray's tracebacks
         tune.report({"mistake": str(error)})
 
 
 class _Watcher(tune.Callback):
-    def __init__(self, advance: Advance, on_done: Callable[[int], None]) -> None:
+    def __init__(self, jobs: Sequence[J], advance: Advance, on_done: Callable[[J], None]) -> None:
+        self.left: dict[int, Any] = dict(enumerate(jobs))
         self.advance = advance
-        self.on_done = on_done
+        self.on_done: Callable[[Any], None] = on_done
         self.mistakes: list[str] = []
 
     def __getstate__(self) -> dict[str, Any]:
@@ -122,4 +130,4 @@ class _Watcher(tune.Callback):
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         if not trial.last_result.get("mistake"):
-            self.on_done(trial.config["job"])
+            self.on_done(self.left.pop(trial.config["job"]))

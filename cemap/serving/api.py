@@ -49,15 +49,16 @@ def create_api(service: Service) -> FastAPI:
         return {"status": "ok"}
 
     if not service.token:  # the description is open to all
-        _list_names(api.openapi(), list(service.offers))
+        methods = {method for offer in service.offers.values() for method in offer.listing.methods}
+        _list_choices(api.openapi(), {"name": list(service.offers), "method": sorted(methods)})
     return api
 
 
-def _list_names(description: dict[str, Any], names: list[str]) -> None:
+def _list_choices(description: dict[str, Any], choices: dict[str, list[str]]) -> None:
     for operations in description["paths"].values():
         for parameter in (each for operation in operations.values() for each in operation.get("parameters", ())):
-            if parameter["name"] == "name":
-                parameter["schema"]["enum"] = names
+            if parameter["name"] in choices:
+                parameter["schema"] = {"type": "string", "enum": choices[parameter["name"]]}
 
 
 async def _authenticate(

@@ -84,6 +84,8 @@ def open_environment(settings: Gym, folder: Path) -> Environment:
             categories = _encoding(env.observation_space)[1]
         state, spec = Game(name, env, 1).reset(0), env.spec
         limit, solved_at = (spec.max_episode_steps, spec.reward_threshold) if spec else (None, None)
+        if 0 < settings.rollouts.max_steps < (limit or 0):  # the threshold is for whole episodes
+            solved_at = None
         return Environment(name, settings.options, folder, state, categories, int(env.action_space.n), limit, solved_at)
 
 

@@ -134,7 +134,8 @@ def _undefined(ontology: Ontology, actions: Sequence[Concept], known: set[Concep
     premises = defaultdict(list)
     for premise, conclusion in _implications(ontology):
         premises[conclusion].append(premise)
-    found, seen = set(), {*actions, *known}
+    found: set[Concept] = set()
+    seen = {*actions, *known}
     pending: list[tuple[Concept, Concept | None]] = [(action, None) for action in actions]
     while pending:
         concept, parent = pending.pop()
@@ -144,7 +145,7 @@ def _undefined(ontology: Ontology, actions: Sequence[Concept], known: set[Concep
         fresh = {each for premise in grounds for each in statements(premise)} - seen
         seen |= fresh
         pending += [(each, concept) for each in fresh]
-    return set(found)
+    return found
 
 
 def _parts(concept: Concept) -> tuple[Concept, ...]:
