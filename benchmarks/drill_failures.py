@@ -37,16 +37,18 @@ def workers(run, log):
 
 
 def driver(run, log):
+    """What it had started must end by itself. Ray's agents first spend a minute trying to report the loss."""
+    orphans = []
     for moment in MOMENTS:
         run.reach(moment, process := launch(run, log))
-        orphans = family(process)
+        orphans += family(process)
         process.kill()
         process.wait()
         run.note_finished()
-        alive = [each for each in psutil.wait_procs(orphans, 60)[1] if each.status() != psutil.STATUS_ZOMBIE]
-        kill(alive)
-        assert not alive, f"left running after a kill in {moment}"
     assert launch(run, log).wait(PATIENCE) == 0
+    alive = [each for each in psutil.wait_procs(orphans, 120)[1] if each.status() != psutil.STATUS_ZOMBIE]
+    kill(alive)
+    assert not alive, alive
 
 
 def disk(run, log):

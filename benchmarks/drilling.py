@@ -112,7 +112,8 @@ class Run:
         assert gap <= TOLERANCE
         assert not redone, redone
         assert logged == reference.logged()
-        assert files.keys() >= {name for name in reference.files() if not name.startswith((".", "mlflow"))}
+        lost = [name for name in reference.files().keys() - files.keys() if not name.startswith((".", "mlflow"))]
+        assert all(name.endswith("_work.json") for name in lost), lost  # a trial notes its time after it has finished
 
 
 def _leaves(value):
