@@ -3,8 +3,8 @@
     python benchmarks/drill_cluster.py runs/drills --minio PATH/TO/minio
 
 It runs three times: untouched, with the worker node killed, and with the driver killed. Each must end as a local
-run does. The nodes have working folders of their own and three logical GPUs. They keep Ray's network defaults, so run
-this in a network namespace that has only loopback, as `.ci/run` runs the tests.
+run does. The nodes have three logical GPUs between them, and the worker cannot see the head's folders. They keep Ray's
+network defaults, so run this as root in a network namespace that has only loopback, as `.ci/run` runs the tests.
 """
 
 import argparse
@@ -39,7 +39,7 @@ class Rig:
         self.serve("store", self.store, minio, "server", ".", f"--address=127.0.0.1:{self.store}")
         self.serve("tracking", self.tracking, "mlflow", "server", f"--port={self.tracking}", "--workers=1")
         ports = f"--port={self.gcs}", f"--dashboard-port={self.dashboard}"
-        self.head = self.serve("head", self.dashboard, *_node(1), "--head", *ports)
+        self.head = self.serve("head", self.dashboard, *self.node("head", 1), "--head", *ports)
         self.add_worker()
         filesystem, bucket = fs.FileSystem.from_uri(self.url("") + "&allow_bucket_creation=true")
         filesystem.create_dir(bucket)
@@ -60,12 +60,20 @@ class Rig:
         wait_until(listens, process := start(command, self.log, cwd=self.folder(name)))
         return process
 
+    def node(self, name, size):
+        """Nodes that shared a temporary folder would replace each other's copy of the job's files."""
+        own = self.folder(name)
+        sizes = f"--num-cpus={size}", f"--num-gpus={size}", "--object-store-memory=200000000"
+        return "env", f"TMPDIR={own}", "ray", "start", "--block", f"--temp-dir={own}", *sizes
+
     def nodes(self):
         return {node.node_id for node in list_nodes(f"http://127.0.0.1:{self.dashboard}") if node.state == "ALIVE"}
 
     def add_worker(self):
         before = self.nodes()
-        self.worker = start([*_node(2), f"--address=127.0.0.1:{self.gcs}"], self.log, cwd=self.folder("worker"))
+        hiding = "unshare", "--mount", "sh", "-c", 'mount -t tmpfs hidden "$0" && exec "$@"', self.folder("head")
+        command = *hiding, *self.node("worker", 2), f"--address=127.0.0.1:{self.gcs}"
+        self.worker = start(command, self.log, cwd=self.folder("worker"))
         wait_until(lambda: time.sleep(1) or self.nodes() - before, self.worker)
 
     def submit(self, run):
@@ -74,10 +82,6 @@ class Rig:
 
     def run(self, name):
         return Run(self.url(name), os.environ["MLFLOW_TRACKING_URI"])
-
-
-def _node(size):
-    return "ray", "start", "--block", f"--num-cpus={size}", f"--num-gpus={size}", "--object-store-memory=200000000"
 
 
 def untouched(rig, reference):
@@ -126,7 +130,7 @@ def main():
     arguments = parser.parse_args()
     reference = undisturbed(arguments.folder)
     (log := arguments.folder / "cluster.log").write_text("")
-    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:  # a short path, as Ray puts sockets in it
         try:
             rig = Rig(Path(scratch), arguments.minio, log)
             for name in arguments.drills or drills:
