@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from matplotlib.patches import Patch
 from cemap.pipeline.findings.losses import MANUAL, MOMENTS, PAIR, Losses
 
 SEARCHED_COLOUR, MANUAL_COLOUR = "#1a56b0", "#c46a00"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "cemap",  # else the same figure differs each time
     "text.parse_math": False,
@@ -79,8 +80,8 @@ def _violin(axes: Axes, values: np.ndarray, place: float, width: float, colour: 
     if len(set(values)) < 5:
         axes.plot([place] * len(values), values, "o", color=colour, markersize=4)
         return
-    (body,) = axes.violinplot(values, [place], widths=width, showextrema=False, points=60)["bodies"]  # type: ignore
-    body.set(facecolor=colour, alpha=0.35)
+    drawn: dict[str, Any] = axes.violinplot(values, [place], widths=width, showextrema=False, points=60)
+    drawn["bodies"][0].set(facecolor=colour, alpha=0.35)
     low, median, high = np.percentile(values, [25, 50, 75])
     axes.plot([place] * 2, [low, high], color=colour, linewidth=3, solid_capstyle="butt")
     axes.plot(place, median, "o", color="white", markeredgecolor=colour, markersize=5)
