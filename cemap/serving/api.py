@@ -2,7 +2,7 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +16,7 @@ from cemap.serving.guards import require_token, status_of
 from cemap.serving.proxy import RETRY
 from cemap.serving.relay import ask
 from cemap.serving.routes import router
-from cemap.serving.schemas import errors
+from cemap.serving.schemas import errors, narrow
 from cemap.serving.service import Service
 
 PAGE = Path(__file__).with_name("page")
@@ -49,16 +49,8 @@ def create_api(service: Service) -> FastAPI:
         return {"status": "ok"}
 
     if not service.token:  # the description is open to all
-        methods = {method for offer in service.offers.values() for method in offer.listing.methods}
-        _list_choices(api.openapi(), {"name": list(service.offers), "method": sorted(methods)})
+        narrow(api.openapi(), [offer.listing for offer in service.offers.values()])
     return api
-
-
-def _list_choices(description: dict[str, Any], choices: dict[str, list[str]]) -> None:
-    for operations in description["paths"].values():
-        for parameter in (each for operation in operations.values() for each in operation.get("parameters", ())):
-            if parameter["name"] in choices:
-                parameter["schema"] = {"type": "string", "enum": choices[parameter["name"]]}
 
 
 async def _authenticate(

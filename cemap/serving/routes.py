@@ -1,6 +1,7 @@
 """The routes under /v1. Their docstrings and types are the OpenAPI description."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -32,7 +33,7 @@ router = APIRouter(prefix="/v1/bundles")
 async def asked(
     output: Annotated[str | None, Query(description="The output to explain; by default the highest-scoring")] = None,
     why_not: Annotated[str | None, Query(description="A class or action that was not chosen")] = None,
-    legal: Annotated[list[str] | None, Query(description="The actions allowed, repeated or with commas")] = None,
+    legal: Annotated[Sequence[str], Query(description="The actions allowed, repeated or with commas")] = (),
     method: Annotated[str | None, Query(description=f"One of {', '.join(METHODS)}, if the bundle has it")] = None,
     heat_maps: Annotated[
         bool, Query(description="Adds a map for each cited concept, or a soft tree's picture")

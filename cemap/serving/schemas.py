@@ -1,10 +1,12 @@
 """The parts of the OpenAPI description that FastAPI cannot see, because the routes read their own bodies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from cemap.explain.explanation import Explanation
 from cemap.serving.bodies import MAX_INPUTS
+from cemap.serving.catalogue import Listing
 
 
 @dataclass(frozen=True)
@@ -74,5 +76,26 @@ MANY = _body(
         "application/json": _holding("inputs", _several({"description": "As the `input` of the route explain"})),
     }
 )
-_PROBABILITIES = {"type": "object", "additionalProperties": {"type": "number", "minimum": 0, "maximum": 1}}
-PROBABILITIES = _body({"application/json": _holding("probabilities", _PROBABILITIES)})
+_CHANCE = {"type": "number", "minimum": 0, "maximum": 1}
+PROBABILITIES = _body(
+    {"application/json": _holding("probabilities", {"type": "object", "additionalProperties": _CHANCE})}
+)
+
+
+def narrow(description: dict[str, Any], listings: Sequence[Listing]) -> None:
+    """Names the bundles, methods and concepts that are served."""
+    choices = {
+        "name": [each.name for each in listings],
+        "method": sorted({method for each in listings for method in each.methods}),
+    }
+    for operations in description["paths"].values():
+        for parameter in (each for operation in operations.values() for each in operation.get("parameters", ())):
+            if parameter["name"] in choices:
+                parameter["schema"] = {"type": "string", "enum": choices[parameter["name"]]}
+    closed = {"type": "object", "additionalProperties": False}
+    each_bundles = [
+        closed | {"title": each.name, "properties": dict.fromkeys(each.concepts, _CHANCE), "required": each.concepts}
+        for each in listings
+    ]
+    body = _body({"application/json": _holding("probabilities", {"anyOf": each_bundles})})
+    description["paths"]["/v1/bundles/{name}/consequences"]["post"] |= body

@@ -13,6 +13,7 @@ from ray.serve.schema import ServeDeploySchema
 
 import cemap
 from cemap.cli import main
+from cemap.domains.tictactoe.concepts import ACTIONS
 from cemap.explain.images import MAX_BYTES
 from tests.conftest import DATA
 from tests.data.lights_model import trained
@@ -165,6 +166,26 @@ def test_a_move_needs_a_real_position(client, board, status, ending):
     response = client.get("/v1/bundles/game/move", params={"board": board})
     assert (response.status_code, response.json().get("ending")) == (status, ending)
     assert isinstance(response.json().get("detail", ""), str)
+
+
+def test_the_schema_and_the_route_want_the_same_concepts(client):
+    operation = client.get("/openapi.json").json()["paths"]["/v1/bundles/{name}/consequences"]["post"]
+    schema = jsonschema.Draft202012Validator(operation["requestBody"]["content"]["application/json"]["schema"])
+    whole = dict.fromkeys(client.get("/v1/bundles").json()[0]["concepts"], 0.9)
+    for given, fits in [(whole, True), (whole | {"Other": 0.9}, False), (dict(list(whole.items())[1:]), False)]:
+        body = {"probabilities": given}
+        assert schema.is_valid(body) == client.post("/v1/bundles/bundle-v1/consequences", json=body).is_success == fits
+
+
+def test_legal_may_be_repeated_or_have_commas(client):
+    picture = io.BytesIO()
+    Image.new("RGB", (50, 50)).save(picture, "PNG")
+    repeated, commas = (
+        client.post("/v1/bundles/game/explain", content=picture.getvalue(), params={"legal": legal}).json()
+        for legal in (["3", "5"], "3,5")
+    )
+    assert repeated == commas
+    assert repeated["output"]["concept"] in (ACTIONS[3], ACTIONS[5])
 
 
 def test_answers_fit_the_published_schema(client):
