@@ -6,6 +6,8 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from cemap.domains.tictactoe import game
 from cemap.domains.tictactoe.concepts import ACTIONS, labels
@@ -26,15 +28,16 @@ from cemap.serving.service import Service
 PREVIEW = 448  # pixels, at most
 WITH_BODY = errors(400, 404, 408, 413, 422, 503)
 JSON = "application/json"
+Omitted = SkipJsonSchema[None]  # a query cannot spell null
 
 router = APIRouter(prefix="/v1/bundles")
 
 
 async def asked(
-    output: Annotated[str | None, Query(description="The output to explain; by default the highest-scoring")] = None,
-    why_not: Annotated[str | None, Query(description="A class or action that was not chosen")] = None,
+    output: Annotated[str | Omitted, Query(description="The output to explain; by default the highest-scoring")] = None,
+    why_not: Annotated[str | Omitted, Query(description="A class or action that was not chosen")] = None,
     legal: Annotated[Sequence[str], Query(description="The actions allowed, repeated or with commas")] = (),
-    method: Annotated[str | None, Query(description=f"One of {', '.join(METHODS)}, if the bundle has it")] = None,
+    method: Annotated[str | Omitted, Query(description=f"One of {', '.join(METHODS)}, if the bundle has it")] = None,
     heat_maps: Annotated[
         bool, Query(description="Adds a map for each cited concept, or a soft tree's picture")
     ] = False,
@@ -121,7 +124,7 @@ async def move(
     name: str,
     request: Request,
     board: Annotated[str, Query(pattern=r"^[XO.]{9}$", description="Row by row, with a full stop for a free cell")],
-    why_not: Annotated[int | None, Query(ge=0, le=8, description="Another cell")] = None,
+    why_not: Annotated[Annotated[int, Field(ge=0, le=8)] | Omitted, Query(description="Another cell")] = None,
 ) -> Response:
     """Let a tic-tac-toe agent move as X, and explain that move."""
     service = _service(request)
