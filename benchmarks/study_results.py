@@ -2,13 +2,15 @@
 
     python benchmarks/study_results.py runs/study
 
-It writes benchmarks/results/study.csv and the figures in docs/images/, and prints the page's tables.
+It writes benchmarks/results/study.csv and the figures in docs/images/, and prints the page's tables. Complexities share
+nothing, so they may be run apart: give the folder of each.
 """
 
 import argparse
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
@@ -35,9 +37,10 @@ def spelt(estimate, style="+.4f"):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    run = parser.parse_args().run
-    rows = pq.read_table(run / "results.parquet").filter(pc.field("purpose") == "comparison")
+    parser.add_argument("runs", type=Path, nargs="+")
+    runs = parser.parse_args().runs
+    rows = pa.concat_tables(pq.read_table(run / "results.parquet") for run in runs)
+    rows = rows.filter(pc.field("purpose") == "comparison")
     (ROOT / "benchmarks" / "results").mkdir(exist_ok=True)
     csv.write_csv(rows, ROOT / "benchmarks" / "results" / "study.csv")
     found, losses = findings(rows), Losses.of(rows)
@@ -45,7 +48,7 @@ def main():
     for number, picture in enumerate([draw_cell(parse_cell(found["cell"]["cell"])), *pictures], 8):
         (ROOT / "docs" / "images" / f"figure-{number}.svg").write_text(picture)
 
-    bundles = read_run(Location.of(run))["bundles"]
+    bundles = [each for run in runs for each in read_run(Location.of(run))["bundles"]]
     audits = pd.DataFrame(each | each["audit"] | each["audit"]["controls"] for each in bundles)
     show("Main networks", audits[["complexity", "main_class", "main_loss", "main_accuracy", "correct"]].to_numpy())
     columns = ["main_accuracy", "justified", "correct", "literal", "output_only", "untrained"]
