@@ -6,6 +6,7 @@ from pathlib import Path
 from cemap.pipeline.forecast import forecast
 
 LINE = "{:<22}{:>20}{:>8}{:>12}{:>10}"
+BUSY = 0.75  # the share of the cores' time that goes on the work; the rest is Ray's, MLflow's or idle
 
 
 def print_forecast(study: Path) -> None:
@@ -16,7 +17,7 @@ def print_forecast(study: Path) -> None:
         print(LINE.format(step.title, work, step.trials or "", _duration(step.seconds), _size(step.bytes)))
     totals = [sum(getattr(step, name) for step in steps) for name in ("trials", "seconds", "bytes")]
     print(LINE.format("In all", "", totals[0], _duration(totals[1]), _size(totals[2])))
-    wall = sum(step.seconds / min(cores, step.trials or cores) for step in steps)
+    wall = sum(step.seconds / min(cores, step.trials or cores) for step in steps) / BUSY
     print(f"\nEstimated time from scratch on this machine's {cores} cores, without a GPU: {_duration(wall)}.")
     print("Expect times and sizes to be within a factor of two. Nothing was run or written.")
 

@@ -13,7 +13,7 @@ SEARCH_BATCH = {"first_order": 0.004, "second_order": 0.010, "xnas": 0.006, "ran
 STACK_BATCH, LAYER_BATCH = 0.0012, 0.0005
 DOUBLING_MEMBERS = 10  # as many as add that time again
 LASSO = 1e-6  # for each activation of each training example
-AUDIT = 0.03  # for each example, beside the network's own time
+AUDIT = 0.01  # for each example, beside the network's own time
 SURROGATE = 60
 MAPPER_BYTES = 12_000  # in results and in MLflow
 

@@ -15,8 +15,8 @@ from cemap.networks.outputs import Outputs
 from cemap.networks.survey import Layers, template_layers
 
 # Costs are in seconds of a core on which the demo's network takes this long for an image.
-REFERENCE = 0.002
-TRAINING_PASSES = 3  # a step of training, in forward passes
+REFERENCE = 0.0015
+TRAINING_PASSES = 4  # a step of training, in forward passes
 
 
 @dataclass(frozen=True)
