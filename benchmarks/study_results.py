@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from cemap.mapping.cells import parse_cell
-from cemap.pipeline.findings.losses import MANUAL, MOMENTS, Losses
+from cemap.pipeline.findings.losses import MANUAL, MOMENTS, PAIR, Losses
 from cemap.pipeline.findings.section import findings
 from cemap.pipeline.folder import read_run
 from cemap.pipeline.pictures import draw_cell
@@ -60,6 +60,9 @@ def main():
             for name, own in found["overall"].items()
         ),
     )
+    show("Mean loss of each design", losses.rows.groupby(["family", "architecture"])["test_loss"].mean().items())
+    within = losses.rows.groupby(["family", *PAIR])["test_loss"].std()
+    show("Standard deviation within a pair", within.groupby("family").mean().items())
     by_level = [losses.trials(moment)[[losses.leading, MANUAL]].groupby("complexity").mean() for moment in MOMENTS]
     show("Losses by complexity", pd.concat(by_level, axis=1).itertuples())
     show("Claims", ([c.name, c.measure, c.moment, spelt(c.estimate, ".3f"), c.verdict] for c in found["claims"]))
