@@ -200,8 +200,11 @@ def test_a_changed_setting_redoes_only_what_depends_on_it(run, rerun):
     own = [run / "samples" / "mine.png", run / "bundles" / "commercial-c6" / "ontology" / "notes.txt"]
     for path in own:
         path.write_text("mine")
+    first = (manifest := run / "bundles" / "commercial-c6" / "manifest.json").read_text()
     assert rerun(STUDY + "[bundle]\nmin_belief = 0.9") == {"Bundle and audit": 2}
-    assert rerun(STUDY.replace("epochs = 3", "epochs = 4")) == {"Search for mappers": 10, "Bundle and audit": 2}
+    assert manifest.read_text() != first
+    assert rerun(STUDY.replace("epochs = 3", "epochs = 4")) == {"Search for mappers": 10}
+    assert manifest.read_text() == first  # written again from the first run's audit
     assert Counter(each.data.tags["cemap.current"] for each in mlflow_runs(run)[1])["false"] == 24 + 2  # and audits
     work = rerun(STUDY.replace(', "Industrial"', "").replace("filters = 4", "filters = 6"))
     assert list(work) == ["Train main networks", "Extract activations", "Search for mappers", "Bundle and audit"]
