@@ -30,12 +30,12 @@ def load_pairs() -> dict[str, list[Splits]]:
 
 
 def export(study_file: Path, folder: Path) -> None:
-    from cemap.pipeline.datasets import plan_datasets
-    from cemap.pipeline.domains.buildings import subjects_of
-    from cemap.pipeline.plan import make_plan
-    from cemap.pipeline.search import search_jobs
-    from cemap.pipeline.study import read_study
+    from cemap.domains.buildings.datasets import plan_datasets
+    from cemap.domains.buildings.plan import make_plan
+    from cemap.domains.buildings.study import subjects_of
     from cemap.storage import Location
+    from cemap.study.settings import read_study
+    from cemap.study.stages.search import search_jobs
 
     run = Location.of(folder)
     plan, arrays = make_plan(study_file, read_study(study_file)), {}

@@ -14,8 +14,8 @@ import psutil
 from mlflow import MlflowClient
 from pyarrow import fs
 
-from cemap.pipeline.folder import read_run
 from cemap.storage import Location
+from cemap.study.folder import read_run
 
 STUDY, BIN = Path(__file__).with_name("drill.toml").absolute(), Path(sys.executable).parent
 TOLERANCE, PATIENCE = 1e-6, 900

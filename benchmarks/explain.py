@@ -16,11 +16,11 @@ from pathlib import Path
 import torch
 
 import cemap
-from cemap.explain.bundle import read_bundle
+from cemap.bundle.bundle import read_bundle
 from cemap.networks.main_network import BATCH_SIZE
-from cemap.pipeline.audits import run_dataset
-from cemap.pipeline.tables import decode_images, read_columns
 from cemap.storage import Location
+from cemap.study.stages.audits import run_dataset
+from cemap.study.tables import decode_images, read_columns
 
 ROUNDS, FIRST = 5, 3 * BATCH_SIZE
 

@@ -16,13 +16,13 @@ import psutil
 import torch
 from PIL import Image
 
-from cemap.explain.factories import build_model
-from cemap.pipeline.cluster import Cluster
-from cemap.pipeline.domains import Workplace
-from cemap.pipeline.domains.custom import Domain
-from cemap.pipeline.extract import Extraction, extract
-from cemap.pipeline.study import read_study
+from cemap.domains.custom.study import Domain
+from cemap.networks.factories import build_model
+from cemap.ray_runtime.cluster import Cluster
 from cemap.storage import Location
+from cemap.study.domain import RunContext
+from cemap.study.settings import read_study
+from cemap.study.stages.extract import Extraction, extract
 
 SIDE = 96
 HEADINGS = ("Images", "MiB as pixels", "MiB as files", "Peak MiB, driver", "Peak MiB, largest worker")
@@ -73,7 +73,7 @@ class Peaks:
 
 def measure(study: Path, cluster: Cluster) -> list[float]:
     run, peaks = Location.of(study.parent / "run"), Peaks()
-    (subject,) = Domain(study, read_study(study)).prepare(Workplace(run, cluster, peaks, None))
+    (subject,) = Domain(study, read_study(study)).prepare(RunContext(run, cluster, peaks, None))
     work = [Extraction(subject.network, False, split, subject.layers.all, run) for split in subject.splits.values()]
     extract(work, cluster, peaks)
     files = sum(path.stat().st_size for path in (study.parent / "images").iterdir())

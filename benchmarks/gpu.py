@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from activations import TAPS, load_pairs
 
-from cemap.mapping.protocol import Protocol
-from cemap.mapping.searches import search_cells
+from cemap.mapping.config import SearchConfig
+from cemap.mapping.search.methods import search_cells
 from cemap.mapping.tasks import Tasks
 from cemap.networks.cnn import CnnTemplate, build_cnn
 from cemap.networks.inputs import ImageInput
@@ -37,7 +37,7 @@ def search(members: int, device: torch.device) -> Callable[[], object]:
     tasks = Tasks(load_pairs()["Commercial"], TAPS, device)
     owners = [member % len(tasks.concepts) for member in range(members)]
     examples = tasks.train.subset(owners), tasks.validation.subset(owners)
-    return partial(search_cells, "second_order", *examples, range(members), Protocol(search_epochs=3))
+    return partial(search_cells, "second_order", *examples, range(members), SearchConfig(search_epochs=3))
 
 
 def seconds(work: Callable[[], object], warm: bool) -> float:

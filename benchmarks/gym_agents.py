@@ -10,9 +10,9 @@ import json
 import time
 from pathlib import Path
 
-from cemap.pipeline.folder import read_run
-from cemap.pipeline.progress import Progress
-from cemap.pipeline.run import run_study
+from cemap.progress import Progress
+from cemap.study.folder import read_run
+from cemap.study.run import run_study
 
 CONTROLS = ("literal", "output_only", "untrained")
 HEADINGS = ("Agent", "Reward", "Rules", "Fidelity", "justified", "correct", "chance", *CONTROLS, "Seconds")

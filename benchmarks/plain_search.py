@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cemap.mapping.blueprints import Baseline
+from cemap.mapping.config import SearchConfig
 from cemap.mapping.operations import PRIMITIVES, build_operation
-from cemap.mapping.protocol import Protocol
 
 Data = tuple[Tensor, Tensor]
 EPOCHS_TRAINED = Counter()  # of searches and of fits, to show that both ways do the same work
@@ -76,7 +76,7 @@ def train(model, data, protocol, epochs, patience, snapshot, before_step=None):
     return best
 
 
-def search(data: dict[str, Data], protocol: Protocol) -> list[str]:
+def search(data: dict[str, Data], protocol: SearchConfig) -> list[str]:
     """Second-order DARTS."""
     alphas = [torch.zeros(len(PRIMITIVES), requires_grad=True) for _ in range(4)]
     model, moved = (
@@ -114,14 +114,14 @@ def search(data: dict[str, Data], protocol: Protocol) -> list[str]:
     return train(model, data, protocol, protocol.search_epochs, protocol.search_patience, cell, update_alphas)
 
 
-def fit(model: nn.Module, data: dict[str, Data], protocol: Protocol) -> float:
+def fit(model: nn.Module, data: dict[str, Data], protocol: SearchConfig) -> float:
     best = train(model, data, protocol, protocol.epochs, protocol.patience, lambda: copy.deepcopy(model.state_dict()))
     model.load_state_dict(best)
     with torch.no_grad():
         return loss(model.eval(), data["test"]).item()
 
 
-def run_trial(data: dict[str, Data], protocol: Protocol, seed: int) -> list[float]:
+def run_trial(data: dict[str, Data], protocol: SearchConfig, seed: int) -> list[float]:
     """The test loss of each stack of the learned cell, and of each baseline."""
     torch.manual_seed(seed)
     inputs, cell = data["train"][0].shape[1], search(data, protocol)

@@ -19,9 +19,9 @@ from pathlib import Path
 import psutil
 
 from cemap.cli.bars import Bars
-from cemap.pipeline.progress import Advance
-from cemap.pipeline.run import run_study
-from cemap.pipeline.stages import WORK
+from cemap.progress import Advance
+from cemap.stages import WORK
+from cemap.study.run import run_study
 
 
 class Timed(Bars):

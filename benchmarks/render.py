@@ -18,7 +18,7 @@ from timeit import repeat
 import numpy as np
 from PIL import Image
 
-from cemap.domains.buildings.blender import Renderer
+from cemap.domains.buildings.renderer import SceneRenderer
 from cemap.domains.buildings.scenes import FEATURES, Scene, describe
 from cemap.domains.buildings.scenes.camera import HALF_VIEW
 from cemap.domains.buildings.scenes.staging import stage
@@ -70,7 +70,7 @@ def main() -> None:
         seeds = range(options.scenes)
         return [describe(Random(seed).sample(FEATURES, options.features), options.complexity, seed) for seed in seeds]
 
-    renderer, scenes = Renderer(options.size, options.samples), draw()
+    renderer, scenes = SceneRenderer(options.size, options.samples), draw()
     describing = min(repeat(draw, number=1, repeat=8)) / len(scenes)
     total = min(repeat(lambda: renderer.render(draw()), number=1, repeat=8)) / len(scenes)
     print(f"cemap: {1000 * total:.0f} ms, of which {1000 * describing:.0f} ms describe the scene")

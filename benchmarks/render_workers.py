@@ -9,12 +9,12 @@ import time
 from dataclasses import replace
 
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY, build_catalogue
+from cemap.domains.buildings.render import Camera, Dataset, render
 from cemap.domains.buildings.sampling import Sampler
 from cemap.logic import read_ontology
-from cemap.pipeline.cluster import Cluster
-from cemap.pipeline.progress import Progress
-from cemap.pipeline.render import Camera, Dataset, render
-from cemap.pipeline.stages import Stage
+from cemap.progress import Progress
+from cemap.ray_runtime.cluster import Cluster
+from cemap.stages import Stage
 from cemap.storage import Location
 
 

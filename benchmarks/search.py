@@ -14,22 +14,22 @@ import torch
 from activations import TAPS, load_pairs
 from plain_search import EPOCHS_TRAINED, run_trial
 
+from cemap.mapping.config import SearchConfig
 from cemap.mapping.design import design_mappers
-from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Splits, standardisation
 
 AUTHORS_WIDTHS = {"search_widths": (128, 64, 32, 16), "width": (32, 64, 128, 256)}
 QUICK_EPOCHS = 4
 
 
-def stacked(problems: list[Splits], protocol: Protocol) -> tuple[list[float], dict[str, int]]:
+def stacked(problems: list[Splits], protocol: SearchConfig) -> tuple[list[float], dict[str, int]]:
     candidates = design_mappers(problems, TAPS, protocol, 0, torch.device("cpu"), calibrated=False)
     searches = {id(each.search_curves): len(each.search_curves.train) for each in candidates if each.search_curves}
     epochs = {"search": sum(searches.values()), "fit": sum(len(each.curves.train) for each in candidates)}
     return [candidate.mapper.card.scores["test_loss"] for candidate in candidates], epochs
 
 
-def one_at_a_time(problems: list[Splits], protocol: Protocol) -> tuple[list[float], dict[str, int]]:
+def one_at_a_time(problems: list[Splits], protocol: SearchConfig) -> tuple[list[float], dict[str, int]]:
     losses = []
     EPOCHS_TRAINED.clear()
     for problem in problems:
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="end with one line of JSON")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
-    protocol = Protocol(searches=("second_order",), **(AUTHORS_WIDTHS if arguments.authors_widths else {}))
+    protocol = SearchConfig(searches=("second_order",), **(AUTHORS_WIDTHS if arguments.authors_widths else {}))
     if arguments.quick:
         protocol = replace(protocol, search_epochs=QUICK_EPOCHS, epochs=QUICK_EPOCHS)
     problems, seconds, losses = pairs[arguments.network], [], []

@@ -8,12 +8,12 @@ from statistics import fmean, stdev
 import torch
 from activations import TAPS, load_pairs
 
+from cemap.mapping.config import SearchConfig
 from cemap.mapping.design import design_mappers
-from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Splits
 
 METHODS = {
-    "Manual mappers": {"searches": (), "baselines": Protocol().baselines},
+    "Manual mappers": {"searches": (), "baselines": SearchConfig().baselines},
     "DARTS-CM, first order": {},
     "DARTS-CM, second order": {"searches": ("second_order",)},
     "XNAS": {"searches": ("xnas",)},
@@ -26,7 +26,7 @@ METHODS = {
 }
 
 
-def run(pairs: dict[str, list[Splits]], protocol: Protocol) -> dict[tuple[str, int], list[dict[str, float]]]:
+def run(pairs: dict[str, list[Splits]], protocol: SearchConfig) -> dict[tuple[str, int], list[dict[str, float]]]:
     """The scores of the four mappers of each concept and trial."""
     scores: dict[tuple[str, int], list[dict[str, float]]] = {}
     for problems in pairs.values():
@@ -46,7 +46,7 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|")
     for name, settings in METHODS.items():
         start = time.process_time()
-        scores = run(pairs, replace(Protocol(arguments.trials, ("first_order",), baselines={}), **settings))
+        scores = run(pairs, replace(SearchConfig(arguments.trials, ("first_order",), baselines={}), **settings))
         seconds = time.process_time() - start
         chosen = {key: min(mappers, key=lambda each: each["val_loss"]) for key, mappers in scores.items()}
         reference = reference or chosen

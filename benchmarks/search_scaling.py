@@ -7,8 +7,8 @@ import torch
 from activations import TAPS, load_pairs
 from torch.utils.flop_counter import FlopCounterMode
 
-from cemap.mapping.protocol import Protocol
-from cemap.mapping.searches import search_cells
+from cemap.mapping.config import SearchConfig
+from cemap.mapping.search.methods import search_cells
 from cemap.mapping.tasks import Tasks
 
 EPOCHS = 3
@@ -25,7 +25,7 @@ def main() -> None:
 
     def search(widths: tuple[int, ...], members: int, epochs: int) -> None:
         owners = [member % len(tasks.concepts) for member in range(members)]
-        protocol = Protocol(search_widths=widths, search_epochs=epochs)
+        protocol = SearchConfig(search_widths=widths, search_epochs=epochs)
         search_cells(
             "second_order", tasks.train.subset(owners), tasks.validation.subset(owners), range(members), protocol
         )

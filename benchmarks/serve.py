@@ -20,7 +20,7 @@ from serving_load import bundle_and_samples, free_port, load
 
 import cemap
 from cemap.serving.application import application
-from cemap.serving.deployments import Step
+from cemap.serving.deployments import Deployment
 from cemap.serving.local import QUIET, private_serve
 from cemap.serving.settings import Settings
 
@@ -33,14 +33,14 @@ api = FastAPI()
 
 
 @serve.deployment(ray_actor_options=LIGHT, max_ongoing_requests=CLIENTS)
-class Idle(Step):
+class Idle(Deployment):
     async def __call__(self, values):
         return values
 
 
 @serve.deployment(ray_actor_options=LIGHT, max_ongoing_requests=2**16)
 @serve.ingress(api)
-class Front(Step):
+class Front(Deployment):
     def __init__(self, *steps):
         super().__init__()
         self.steps = steps

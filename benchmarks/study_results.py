@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from cemap.mapping.cells import parse_cell
-from cemap.pipeline.findings.losses import MANUAL, MOMENTS, PAIR, Losses
-from cemap.pipeline.findings.section import findings
-from cemap.pipeline.folder import read_run
-from cemap.pipeline.pictures import draw_cell
 from cemap.storage import Location
+from cemap.study.folder import read_run
+from cemap.study.report.findings.losses import MANUAL, MOMENTS, PAIR, Losses
+from cemap.study.report.findings.section import findings
+from cemap.study.report.pictures import draw_cell
 
 ROOT = Path(__file__).parents[1]
 

@@ -28,14 +28,14 @@ from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
 import cemap
-from cemap.domains.gym.agent import greedy, load_agent
-from cemap.domains.gym.environment import name_things, open_environment
-from cemap.domains.gym.settings import Agent, Gym, Normalization
-from cemap.domains.surrogates.arena import Arena
-from cemap.domains.surrogates.counterfactuals import learn_influence
-from cemap.explain.surrogates.paths import probabilities_of
-from cemap.surrogates.grey_box import UNLABELLED, GreyBoxSettings, black_box, train_grey_box, white_box
-from cemap.surrogates.influence import InfluenceSettings
+from cemap.environments.agent import greedy, load_agent
+from cemap.environments.arena import Arena
+from cemap.environments.environment import name_things, open_environment
+from cemap.environments.settings import Agent, Gym, Normalization
+from cemap.surrogates.explaining.paths import probabilities_of
+from cemap.surrogates.fitting.counterfactuals import learn_influence
+from cemap.surrogates.models.grey_box import UNLABELLED, GreyBoxSettings, black_box, train_grey_box, white_box
+from cemap.surrogates.models.influence import InfluenceSettings
 
 TEMPLATES = Path(cemap.__file__).with_name("templates")
 OUTPOST = tomllib.loads((TEMPLATES / "outpost.toml").read_text())

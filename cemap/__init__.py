@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from cemap.errors import CemapError
 
 if TYPE_CHECKING:
-    from cemap.domains.custom.fit import fit
-    from cemap.domains.surrogates.api import compare, fit_surrogate, wrap
+    from cemap.api.explainer import Explainer
+    from cemap.api.fit import fit
+    from cemap.api.loading import load
+    from cemap.api.surrogates import compare, fit_surrogate, wrap
     from cemap.explain.audit import Audit
-    from cemap.explain.explainer import Explainer, load
     from cemap.explain.explanation import Explanation
-    from cemap.explain.surrogates.explanation import SurrogateExplanation
+    from cemap.surrogates.explaining.explanation import SurrogateExplanation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,14 +33,14 @@ __all__ = [
 
 _MODULES = {
     "Audit": "explain.audit",
-    "Explainer": "explain.explainer",
+    "Explainer": "api.explainer",
     "Explanation": "explain.explanation",
-    "SurrogateExplanation": "explain.surrogates.explanation",
-    "compare": "domains.surrogates.api",
-    "fit": "domains.custom.fit",
-    "fit_surrogate": "domains.surrogates.api",
-    "load": "explain.explainer",
-    "wrap": "domains.surrogates.api",
+    "SurrogateExplanation": "surrogates.explaining.explanation",
+    "compare": "api.surrogates",
+    "fit": "api.fit",
+    "fit_surrogate": "api.surrogates",
+    "load": "api.loading",
+    "wrap": "api.surrogates",
 }
 
 

@@ -16,10 +16,11 @@ import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.types import ParamSchema, ParamSpec
 
+from cemap.api.explainer import Explainer
+from cemap.api.loading import load
+from cemap.bundle.manifest import copy_bundle
 from cemap.errors import CemapError
-from cemap.explain.explainer import Explainer, load
-from cemap.explain.manifest import copy_bundle
-from cemap.pipeline.subjects import slug
+from cemap.study.subjects import slug
 
 __all__ = ["log_model", "save_model"]
 

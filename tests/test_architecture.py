@@ -8,11 +8,15 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "cemap"
-LAYERS = ["logic", "networks", "mapping", "surrogates", "explain", "domains", "pipeline", "serving", "cli"]
+LAYERS = [
+    *("logic", "rendering", "networks", "inputs", "labels", "labelling", "mapping", "rules", "environments"),
+    *("surrogates.models", "bundle", "explain", "surrogates", "fitting", "api"),
+    *("ray_runtime", "study", "domains", "serving", "cli"),
+]
 CONFINED = {
-    "ray": ("pipeline/", "serving/"),
-    "mlflow": ("pipeline/tracking.py", "pipeline/registry.py", "pyfunc.py"),
-    "bpy": ("domains/buildings/blender/",),
+    "ray": ("ray_runtime/", "serving/"),
+    "mlflow": ("study/tracking/", "pyfunc.py"),
+    "bpy": ("rendering/blender/",),
 }
 
 
@@ -33,9 +37,24 @@ def modules_after(code):
     return {name.partition(".")[0] for name in done.stdout.split()}
 
 
+def height(module):
+    """A module outside the layers, such as `cemap.errors`, lies below them all."""
+    return next((number for number, layer in enumerate(LAYERS) if f"{module}.".startswith(f"cemap.{layer}.")), -1)
+
+
+def test_every_folder_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(LAYERS)
+
+
 def test_imports_point_down():
-    pairs = {(file.split("/")[0], module.split(".")[1]) for file, module in imports() if module.startswith("cemap.")}
-    assert {(a, b) for a, b in pairs if a in LAYERS and b in LAYERS and LAYERS.index(b) > LAYERS.index(a)} == set()
+    pairs = {(f"cemap.{file.replace('/', '.')}", module) for file, module in imports() if "/" in file}
+    assert {(file, module) for file, module in pairs if height(module) > height(file)} == set()
+
+
+def test_no_domain_imports_another():
+    pairs = {(file, module) for file, module in imports() if module.startswith("cemap.domains.")}
+    within = {(file, module) for file, module in pairs if file.startswith("domains/")}
+    assert {(file, module) for file, module in within if file.split("/")[1] != module.split(".")[2]} == set()
 
 
 @pytest.mark.parametrize("library", CONFINED)

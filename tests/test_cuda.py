@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import cemap
+from cemap.mapping.config import SearchConfig
 from cemap.mapping.design import design_mappers, select
-from cemap.mapping.protocol import Protocol
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
@@ -58,7 +58,7 @@ def test_activations_are_those_of_the_cpu(untrained):
 )
 def test_mappers_are_those_of_the_cpu(settings):
     small = {"trials": 2, "search_epochs": 2, "epochs": 4, "width": 8, "search_widths": (8,), "cells": (1, 2)}
-    splits, protocol = Splits(split(160, 0), split(80, 1), split(200, 2)), Protocol(**small, **settings)
+    splits, protocol = Splits(split(160, 0), split(80, 1), split(200, 2)), SearchConfig(**small, **settings)
     here, there = (
         design_mappers([splits], (Tap("hidden"),), protocol, 0, device, calibrated=False) for device in (CPU, CUDA)
     )

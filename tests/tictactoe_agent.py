@@ -9,16 +9,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cemap.bundle.bundle import write_bundle
+from cemap.domains.buildings import render
+from cemap.domains.tictactoe import boards
+from cemap.domains.tictactoe import study as tictactoe
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS
-from cemap.explain.bundle import write_bundle
-from cemap.explain.fitting import fit_bundle
-from cemap.mapping.protocol import Protocol
+from cemap.fitting.sequence import fit_bundle
+from cemap.mapping.config import SearchConfig
 from cemap.networks.survey import Layers
-from cemap.pipeline import boards, render
-from cemap.pipeline.domains import Workplace, tictactoe
-from cemap.pipeline.study import read_study
-from cemap.pipeline.tables import float_labels, read_columns
 from cemap.storage import Location
+from cemap.study.domain import RunContext
+from cemap.study.settings import read_study
+from cemap.study.tables import float_labels, read_columns
 from tests.without_ray import run_trials, write_parts
 
 HEAD = '[data]\ndomain = "tictactoe"\n'
@@ -43,14 +45,14 @@ def untrained_subject(folder):
         patch.setattr(boards, "png", blocks)
         patch.setattr(tictactoe, "run_trials", run_trials)
         own = domain(folder, HEAD + "[training]\ngames = 40\n")
-        return own.prepare(Workplace(Location.of(folder), MagicMock(), MagicMock(), MagicMock()))[0]
+        return own.prepare(RunContext(Location.of(folder), MagicMock(), MagicMock(), MagicMock()))[0]
 
 
 def quick_bundle(subject, folder):
     table = read_columns([subject.splits["test"]], ["input", *MARKS, *ACTIONS], limit=312)
     parts = {"train": np.arange(240), "validation": np.arange(240, 300), "test": np.arange(300, 312)}
     truth = {name: float_labels(table[name]) for name in (*MARKS, *ACTIONS)}
-    protocol = Protocol(trials=1, searches=(), baselines={"a": ()}, epochs=10, learning_rate=0.02)
+    protocol = SearchConfig(trials=1, searches=(), baselines={"a": ()}, epochs=10, learning_rate=0.02)
     layers = Layers(subject.layers.candidates[:1], subject.layers.head[1:])
     fitted = fit_bundle(
         subject.network.load(), layers, subject.ontology, table["input"].to_pylist(), truth, MARKS, parts, protocol, 0

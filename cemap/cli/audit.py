@@ -31,11 +31,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _audit(arguments: argparse.Namespace) -> "Audit":
+    from cemap.api.explainer import Explainer
+    from cemap.bundle.bundle import open_bundle
     from cemap.explain.audit import Audit
-    from cemap.explain.bundle import open_bundle
-    from cemap.explain.explainer import Explainer
-    from cemap.pipeline.audits import audit_dataset, open_dataset, run_dataset
     from cemap.storage import Location
+    from cemap.study.stages.audits import audit_dataset, open_dataset, run_dataset
 
     if arguments.labels and not arguments.data:
         raise CemapError("--labels needs --data, the folder of the inputs that it labels.")

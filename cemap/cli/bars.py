@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from cemap.pipeline.progress import Advance, Progress
+from cemap.progress import Advance, Progress
 
 LAYOUT = "{desc:<20} {percentage:3.0f}%|{bar}| {n}/{total} {unit} [{elapsed}<{remaining}]"
 

@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
     from cemap.logic import Observation, Reasoner, limits, read_ontology
     from cemap.logic.answers import gap_lines, gaps_json, justification_json
     from cemap.logic.functional import can_write
-    from cemap.logic.hermit import unsatisfiable_classes
+    from cemap.logic.reasoning.hermit import unsatisfiable_classes
 
     ontology = read_ontology(arguments.ontology)
     reasoner = Reasoner(ontology)

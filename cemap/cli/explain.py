@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cemap.explain.bundle import Bundle
+    from cemap.bundle.bundle import Bundle
 
 AGENT_AXIOMS = 6  # to show that nothing was more urgent can take dozens
 
@@ -34,8 +34,8 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from cemap.explain.bundle import open_bundle
-    from cemap.explain.explainer import Explainer
+    from cemap.api.explainer import Explainer
+    from cemap.bundle.bundle import open_bundle
     from cemap.explain.overlays import write_overlays
 
     bundle = open_bundle(arguments.bundle, arguments.model)
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list[dict[str, float]]:
-    from cemap.explain.labels import read_labels
+    from cemap.labels import read_labels
 
     outputs, remembered = bundle.network.outputs.concepts, bundle.origin.get("columns")
     table = read_labels(labels, bundle.ontology, outputs=outputs, names=inputs, remembered=remembered)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cemap.pipeline.forecast import forecast
+from cemap.study.forecast import forecast
 
 LINE = "{:<22}{:>20}{:>8}{:>12}{:>10}"
 BUSY = 0.75  # the share of the cores' time that goes on the work; the rest is Ray's, MLflow's or idle

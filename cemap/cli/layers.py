@@ -26,8 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     import numpy as np
 
-    from cemap.domains.custom.listing import list_layers
-    from cemap.explain.factories import build_model
+    from cemap.fitting.listing import list_layers
+    from cemap.networks.factories import build_model
 
     example = arguments.input if shape is None else np.random.default_rng(0).integers(2, size=shape)
     layers = list_layers(build_model(arguments.model), example)

@@ -32,10 +32,10 @@ class Opponent:
     """Sees only a board's picture. The game itself says which moves are legal, and what was really there."""
 
     def __init__(self, folder: Path) -> None:
+        from cemap.api.explainer import Explainer
+        from cemap.bundle.bundle import read_bundle
+        from cemap.bundle.manifest import open_manifest
         from cemap.domains.tictactoe.pictures import read_pictures
-        from cemap.explain.bundle import read_bundle
-        from cemap.explain.explainer import Explainer
-        from cemap.explain.manifest import open_manifest
 
         if open_manifest(folder).origin.get("domain") != "tictactoe":
             raise CemapError(f"{folder} is not a tic-tac-toe bundle. `cemap init tictactoe` writes the study for one.")

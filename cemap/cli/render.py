@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise CemapError(f"--{str(error).replace('_', '-')}.") from None
 
     from cemap.cli.bars import Bars
-    from cemap.pipeline.render import Camera
-    from cemap.pipeline.standalone import render_dataset
+    from cemap.domains.buildings.render import Camera
+    from cemap.domains.buildings.standalone import render_dataset
 
     camera = Camera(arguments.image_size, arguments.render_samples)
     counts = render_dataset(

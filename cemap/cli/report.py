@@ -8,7 +8,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from cemap.pipeline.report import write_report
     from cemap.storage import Location
+    from cemap.study.report.page import write_report
 
     print(write_report(Location.of(arguments.folder)))

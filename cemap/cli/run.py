@@ -33,8 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise CemapError("Name the run folder with --out DIR, or add --dry-run.")
 
     from cemap.cli.bars import Bars
-    from cemap.pipeline.folder import read_run
-    from cemap.pipeline.run import run_study
+    from cemap.study.folder import read_run
+    from cemap.study.run import run_study
 
     folder = Path(arguments.out).expanduser()
     if "://" not in arguments.out and "working_dir_files" in folder.absolute().parts:
@@ -71,8 +71,8 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
 
 def _print_samples(place: "Location", folder: "Path | Location", bundle: Mapping[str, Any]) -> None:
     """`folder` is the place as the user knows it."""
-    from cemap.pipeline.gallery import read_gallery
-    from cemap.pipeline.tracking import tracking_uri
+    from cemap.study.report.gallery import read_gallery
+    from cemap.study.tracking.tracker import tracking_uri
 
     with place.fetched(["gallery"]) as copy:
         cards = read_gallery(copy, bundle)["examples"]

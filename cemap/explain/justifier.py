@@ -29,7 +29,7 @@ from cemap.explain.explanation import (
 )
 from cemap.explain.options import PLAIN, Options, decide, legal_units, ranked, unit
 from cemap.logic import Justification, Observation, Ontology, Reasoner, phrase
-from cemap.logic.words import listed
+from cemap.logic.english.words import listed
 from cemap.networks.outputs import Outputs
 
 MIN_BELIEF = 0.5

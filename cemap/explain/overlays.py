@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from cemap.explain.explanation import Explanation
-from cemap.explain.inputs import prepare
+from cemap.inputs.batches import prepare
 from cemap.networks.inputs import ImageInput, Input
 
 

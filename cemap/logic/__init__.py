@@ -1,11 +1,11 @@
 """OWL ontologies, a reasoner for questions about one thing, and its proofs in Manchester syntax and in English."""
 
+from cemap.logic.english.phrases import phrase
 from cemap.logic.justification import Justification
 from cemap.logic.ontology import Ontology
-from cemap.logic.phrases import phrase
 from cemap.logic.reading.loading import read_ontology
 from cemap.logic.reading.storing import write_ontology
-from cemap.logic.reasoner import Reasoner
+from cemap.logic.reasoning.reasoner import Reasoner
 from cemap.logic.syntax import Concept, Observation
 
 __all__ = [

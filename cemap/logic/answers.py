@@ -8,10 +8,10 @@ from pydantic import BaseModel, StrictBool, ValidationError
 
 from cemap.errors import CemapError
 from cemap.logic import limits
-from cemap.logic.coverage import Gap
 from cemap.logic.justification import Justification
 from cemap.logic.ontology import Ontology
-from cemap.logic.reasoner import Reasoner
+from cemap.logic.reasoning.coverage import Gap
+from cemap.logic.reasoning.reasoner import Reasoner
 from cemap.logic.syntax import Concept, Observation
 
 Question = tuple[list[Observation], Concept]

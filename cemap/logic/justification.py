@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cemap.logic.english import narrate, state
+from cemap.logic.english.proofs import narrate, state
+from cemap.logic.english.steps import steps
 from cemap.logic.ontology import Ontology
-from cemap.logic.steps import steps
 from cemap.logic.syntax import NOTHING, Axiom, Observation, asserted
 
 

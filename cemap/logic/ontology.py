@@ -11,7 +11,7 @@ from cemap.logic.syntax import NOTHING, THING, Axiom, Class, Concept, Entity, Te
 
 
 @dataclass(frozen=True)
-class Source:
+class OntologyFile:
     """One file as it was read, and the IRIs under which other files import it."""
 
     content: bytes
@@ -25,7 +25,7 @@ class Ontology:
     entities: tuple[Entity, ...]
     axioms: tuple[Axiom, ...]
     labels: tuple[tuple[str, str], ...] = ()  # (IRI, label)
-    sources: tuple[Source, ...] = field(default=(), compare=False)  # the main file first
+    sources: tuple[OntologyFile, ...] = field(default=(), compare=False)  # the main file first
 
     @cached_property
     def classes(self) -> tuple[Concept, ...]:

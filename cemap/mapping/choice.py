@@ -16,7 +16,7 @@ from torch.nn.functional import pad
 from cemap.mapping.calibration import calibrate, logistic_fit
 from cemap.mapping.lasso import Lines, descend, flat_lines
 from cemap.mapping.mapper import Design, Mapper, MapperCard, MapperModule
-from cemap.mapping.operations import Graph, Layer
+from cemap.mapping.operations import Layer, LayerGraph
 from cemap.mapping.tasks import Split, Splits, held_out_scores, inputs_of, scales_of
 from cemap.networks.taps import Activations, Tap
 
@@ -106,7 +106,7 @@ def _heaviest(weights: Tensor) -> Tensor:
 
 def _linear(weights: Tensor, bias: Tensor, mean: Tensor, spread: Tensor) -> MapperModule:
     with torch.random.fork_rng(devices=[]):
-        graph = Graph([Layer("dense", 1, 0, 1)], len(mean))
+        graph = LayerGraph([Layer("dense", 1, 0, 1)], len(mean))
     graph.load_state_dict({"layers.0.0.weight": weights[None], "layers.0.0.bias": bias})
     return MapperModule(graph, mean, spread)
 

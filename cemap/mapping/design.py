@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 
 from cemap.mapping.blueprints import Blueprint, cell_stack, manual_stack
+from cemap.mapping.config import SearchConfig
+from cemap.mapping.engine.population import Population
 from cemap.mapping.mapper import Design, Mapper
-from cemap.mapping.population import Population
-from cemap.mapping.protocol import Protocol
-from cemap.mapping.searches import search_cells
+from cemap.mapping.search.methods import search_cells
 from cemap.mapping.tasks import Entry, Splits, Tasks
 from cemap.mapping.training import Curves, train_population
 from cemap.networks.taps import Tap
@@ -34,7 +34,7 @@ class Candidate:
 def design_mappers(
     problems: Sequence[Splits],
     taps: tuple[Tap, ...],
-    protocol: Protocol,
+    protocol: SearchConfig,
     seed: int,
     device: torch.device,
     *,

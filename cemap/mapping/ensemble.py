@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from cemap.mapping.choice import MOST_UNITS, UNITS, Choice, choose
+from cemap.mapping.config import SearchConfig
 from cemap.mapping.design import Candidate, design_mappers
 from cemap.mapping.few.candidates import few_label_candidates
 from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.scarcity import UNLABELLED
 from cemap.mapping.mapper import Control
-from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
 from cemap.mapping.training import Curves
 from cemap.networks.survey import Layers
@@ -59,7 +59,7 @@ def within_memory(labelled: Mapping[str, np.ndarray], width: int, few: bool) -> 
 def design_ensemble(
     splits: Splits,
     view: View,
-    protocol: Protocol,
+    protocol: SearchConfig,
     seed: int,
     device: torch.device,
     on_step: Callable[[], None] = lambda: None,
@@ -83,7 +83,7 @@ def design_ensemble(
 def _searched(
     splits: Splits,
     view: View,
-    protocol: Protocol,
+    protocol: SearchConfig,
     seed: int,
     device: torch.device,
     on_step: Callable[[], None],

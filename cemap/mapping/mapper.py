@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from cemap.errors import CemapError
 from cemap.mapping.calibration import Calibration
 from cemap.mapping.cells import Cell
-from cemap.mapping.operations import Graph, Layer
+from cemap.mapping.operations import Layer, LayerGraph
 from cemap.networks.taps import Activations, Tap
 
 # Yardsticks for a bundle's mappers. They read the dense layers, the output, and a network with random weights.
@@ -48,7 +48,7 @@ class MapperModule(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, graph: Graph, mean: Tensor, spread: Tensor) -> None:
+    def __init__(self, graph: LayerGraph, mean: Tensor, spread: Tensor) -> None:
         super().__init__()
         self.graph = graph
         self.register_buffer("mean", mean)

@@ -40,7 +40,7 @@ class GaussianDropout(nn.Module):
         return x * (1 + GAUSSIAN_SPREAD * torch.randn_like(x)) if self.training else x
 
 
-class Graph(nn.Module):
+class LayerGraph(nn.Module):
     """The layers, run in order. The last one's target is the output."""
 
     def __init__(self, layers: Sequence[Layer], inputs: int) -> None:
@@ -52,7 +52,7 @@ class Graph(nn.Module):
             self.layers.append(build_operation(layer.operation, widths[layer.source], layer.width))
             widths[layer.target] = layer.width
 
-    def widened(self, places: Tensor, inputs: int) -> "Graph":
+    def widened(self, places: Tensor, inputs: int) -> "LayerGraph":
         """Reads its first inputs from these places in a wider input, and no others.
 
         Only dropout may precede the first dense layer.

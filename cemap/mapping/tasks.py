@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from cemap.mapping.calibration import Calibration, calibrate
+from cemap.mapping.engine.population import Population
 from cemap.mapping.examples import Examples, losses
 from cemap.mapping.mapper import Design, Mapper, MapperCard, MapperModule
-from cemap.mapping.population import Population
 from cemap.mapping.training import Curves, predict
 from cemap.networks.taps import Activations, Tap
 

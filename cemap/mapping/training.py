@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Protocol as Interface
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from cemap.mapping.adam import Adam
+from cemap.mapping.config import SearchConfig
+from cemap.mapping.engine.adam import Adam
+from cemap.mapping.engine.population import Population
 from cemap.mapping.examples import Batch, Examples, losses
-from cemap.mapping.population import Population
-from cemap.mapping.protocol import Protocol
 
 EVALUATION_BATCH = 128  # small enough for a pass to stay in the processor's cache
 
@@ -28,7 +28,7 @@ class Curves:
         return len(self.validation) - 1 - self.validation.index(min(self.validation))
 
 
-class Architect(Interface):
+class Architect(Protocol):
     """Learns the mix while the weights train."""
 
     mix: Tensor  # (members, edges, operations)
@@ -50,7 +50,7 @@ def train_population(
     population: Population,
     train: Examples,
     validation: Examples,
-    protocol: Protocol,
+    protocol: SearchConfig,
     epochs: int,
     patience: int,
     architect: Architect | None = None,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from cemap.serving.proxy import proxy_middleware
+from cemap.ray_runtime.proxy import proxy_middleware
 
 if TYPE_CHECKING:
     from ray.serve import Application

@@ -12,9 +12,9 @@ from fastapi.staticfiles import StaticFiles
 
 from cemap import __version__
 from cemap.errors import CemapError
+from cemap.ray_runtime.proxy import RETRY
+from cemap.serving.batcher import ask
 from cemap.serving.guards import require_token, status_of
-from cemap.serving.proxy import RETRY
-from cemap.serving.relay import ask
 from cemap.serving.routes import router
 from cemap.serving.schemas import errors, narrow
 from cemap.serving.service import Service

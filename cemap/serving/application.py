@@ -4,12 +4,12 @@ from fastapi import FastAPI
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
+from cemap.ray_runtime.loopback import keep_replica_on_loopback
 from cemap.serving.api import create_api
+from cemap.serving.batcher import Batcher
 from cemap.serving.catalogue import offer
 from cemap.serving.deployments import LIGHT, MainNetwork, MapperEnsemble, Reasoner, Sources
 from cemap.serving.guards import Queue, digest_of
-from cemap.serving.loopback import keep_replica_on_loopback
-from cemap.serving.relay import Relay
 from cemap.serving.service import Service
 from cemap.serving.settings import Settings
 from cemap.serving.sources import find_sources
@@ -22,7 +22,7 @@ class Routes:
     def __init__(self, sources: Sources, settings: Settings, token: bytes | None, *steps: DeploymentHandle) -> None:
         keep_replica_on_loopback()
         offers = {name: offer(name, source) for name, source in sources.items()}
-        self.service = Service(offers, Relay(settings, *steps), Queue(settings.queue_length), token)
+        self.service = Service(offers, Batcher(settings, *steps), Queue(settings.queue_length), token)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return create_api(self.service)

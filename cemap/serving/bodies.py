@@ -12,7 +12,7 @@ from python_multipart.multipart import File, parse_options_header
 from starlette.requests import ClientDisconnect, Request
 
 from cemap.errors import CemapError
-from cemap.explain.images import MAX_BYTES, MAX_PIXELS, TooLargeError, pixel_count
+from cemap.inputs.images import MAX_BYTES, MAX_PIXELS, TooLargeError, pixel_count
 
 MAX_INPUTS, MAX_BATCH_PIXELS = 256, 4 * MAX_PIXELS  # in a batch
 MAX_SECONDS = 60  # for a body to arrive

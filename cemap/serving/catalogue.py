@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from cemap.bundle.bundle import Bundle
 from cemap.domains.tictactoe.pictures import read_pictures
 from cemap.errors import CemapError
-from cemap.explain.bundle import Bundle
-from cemap.explain.inputs import prepare
 from cemap.explain.overlays import Preview, preview
+from cemap.inputs.batches import prepare
 from cemap.networks.inputs import Input
-from cemap.pipeline.samples import samples_at
-from cemap.serving.sources import Source
+from cemap.serving.sources import BundleSource
+from cemap.study.report.samples import samples_at
 
 SAMPLES, SAMPLE_BYTES = 12, 2**23  # for each bundle
 THUMBNAIL = 96
@@ -35,14 +35,14 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServedBundle:
     listing: Listing
     input: Input
     samples: list[tuple[Sample, bytes]]
     boards: dict[str, bytes]  # the picture of each position
 
 
-def offer(name: str, source: Source) -> Offer:
+def offer(name: str, source: BundleSource) -> ServedBundle:
     bundle = source.read()
     boards = read_pictures(bundle)
     listing = Listing(
@@ -54,7 +54,7 @@ def offer(name: str, source: Source) -> Offer:
         methods=bundle.methods,
         game="tictactoe" if boards else None,
     )
-    return Offer(listing, bundle.network.input, _samples(source.run, bundle) if source.run else [], boards)
+    return ServedBundle(listing, bundle.network.input, _samples(source.run, bundle) if source.run else [], boards)
 
 
 def _samples(run: Path, bundle: Bundle) -> list[tuple[Sample, bytes]]:

@@ -11,17 +11,17 @@ from cemap.errors import CemapError
 from cemap.explain.consequences import Consequences, consequences
 from cemap.explain.explanation import Explanation
 from cemap.explain.heat import Maps, cited, scaled_maps
-from cemap.explain.methods import Methods
 from cemap.explain.options import Options
 from cemap.mapping.mapper import taps_of
 from cemap.mapping.panel import Panel
 from cemap.networks.inputs import Batch
 from cemap.networks.taps import Activations
-from cemap.pipeline.devices import claim_device
-from cemap.serving.loopback import keep_replica_on_loopback
-from cemap.serving.sources import Source
+from cemap.ray_runtime.devices import claim_device
+from cemap.ray_runtime.loopback import keep_replica_on_loopback
+from cemap.serving.sources import BundleSource
+from cemap.surrogates.methods import Methods
 
-Sources = Mapping[str, Source]  # by the bundle's name
+Sources = Mapping[str, BundleSource]  # by the bundle's name
 
 # Serve's extra threads would add handovers to each request. A replica that blocks for minutes is taken for dead.
 ONE_LOOP = {"RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0", "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0"}
@@ -38,7 +38,7 @@ class Answer:
     cited: dict[str, float]
 
 
-class Step:
+class Deployment:
     def __init__(self) -> None:
         keep_replica_on_loopback()
 
@@ -47,7 +47,7 @@ class Step:
 
 
 @serve.deployment(ray_actor_options=LIGHT)
-class MainNetwork(Step):
+class MainNetwork(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         device = claim_device(cpus=1)
@@ -70,7 +70,7 @@ class MainNetwork(Step):
 
 
 @serve.deployment(ray_actor_options=LIGHT)
-class MapperEnsemble(Step):
+class MapperEnsemble(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         claim_device(cpus=1)
@@ -81,7 +81,7 @@ class MapperEnsemble(Step):
 
 
 @serve.deployment(ray_actor_options=LIGHT)
-class Reasoner(Step):
+class Reasoner(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         self.methods = {name: Methods(source.read()) for name, source in sources.items()}

@@ -12,8 +12,8 @@ import ray
 from ray import serve
 
 from cemap.errors import CemapError
-from cemap.pipeline.cluster import start_private_ray
-from cemap.serving import proxy
+from cemap.ray_runtime import proxy
+from cemap.ray_runtime.cluster import start_private_ray
 from cemap.serving.application import application
 from cemap.serving.settings import Settings
 from cemap.serving.sources import find_sources

@@ -14,16 +14,16 @@ from cemap.domains.tictactoe.concepts import ACTIONS, labels
 from cemap.errors import CemapError
 from cemap.explain.consequences import Consequences
 from cemap.explain.explanation import Explanation
-from cemap.explain.inputs import prepare
 from cemap.explain.options import METHODS, Options
 from cemap.explain.overlays import Preview, data_uri, preview
-from cemap.explain.surrogates.explanation import SurrogateExplanation
+from cemap.inputs.batches import prepare
 from cemap.networks.inputs import Batch, Input
 from cemap.serving import bodies, schemas
+from cemap.serving.batcher import ask
 from cemap.serving.catalogue import Listing, Sample
-from cemap.serving.relay import ask
 from cemap.serving.schemas import Failure, Turn, errors
 from cemap.serving.service import Service
+from cemap.surrogates.explaining.explanation import SurrogateExplanation
 
 PREVIEW = 448  # pixels, at most
 WITH_BODY = errors(400, 404, 408, 413, 422, 503)

@@ -11,15 +11,15 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException, Request
 
 from cemap.errors import CemapError
-from cemap.explain.inputs import prepare
-from cemap.explain.methods import chosen_method
 from cemap.explain.options import Options
+from cemap.inputs.batches import prepare
 from cemap.networks.inputs import Batch, Input, stacked
 from cemap.serving import bodies
-from cemap.serving.catalogue import Offer
+from cemap.serving.batcher import Batcher, Question, ask
+from cemap.serving.catalogue import ServedBundle
 from cemap.serving.guards import Queue, UnavailableError, status_of
 from cemap.serving.metrics import Metrics
-from cemap.serving.relay import Question, Relay, ask
+from cemap.surrogates.methods import chosen_method
 
 T = TypeVar("T")
 
@@ -29,14 +29,14 @@ CHUNK = 32  # inputs of a batch that go on their way while the next are decoded
 
 @dataclass(frozen=True)
 class Service:
-    offers: Mapping[str, Offer]
-    relay: Relay
+    offers: Mapping[str, ServedBundle]
+    relay: Batcher
     queue: Queue
     token: bytes | None  # its digest
     metrics: Metrics = field(default_factory=Metrics)
     decoders: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(DECODERS))
 
-    def offer(self, name: str) -> Offer:
+    def offer(self, name: str) -> ServedBundle:
         if name not in self.offers:
             raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.offers)}.")
         return self.offers[name]

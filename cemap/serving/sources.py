@@ -9,21 +9,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from cemap.bundle.bundle import Bundle, fetched_bundle, read_bundle
+from cemap.bundle.manifest import MANIFEST, checksum, copy_bundle
 from cemap.errors import CemapError
-from cemap.explain.bundle import Bundle, fetched_bundle, read_bundle
-from cemap.explain.factories import build_model
-from cemap.explain.manifest import MANIFEST, checksum, copy_bundle
-from cemap.explain.methods import chosen_method
 from cemap.explain.options import PLAIN
-from cemap.pipeline.registry import download
+from cemap.networks.factories import build_model
 from cemap.serving.settings import Settings
 from cemap.storage import URL, Location
+from cemap.study.tracking.registry import download
+from cemap.surrogates.methods import chosen_method
 
 URI = re.compile(r"(models|runs):/")
 
 
 @dataclass(frozen=True)
-class Source:
+class BundleSource:
     location: str  # an absolute path, a store's URL, or the URI of one MLflow model, which no alias can move
     digest: str  # of the manifest
     model: partial | None
@@ -37,10 +37,10 @@ class Source:
         return bundle
 
 
-def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, Source]:
+def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, BundleSource]:
     """By name, each of them checked. Replicas read from `copies`, if they can all reach such a folder."""
     model = partial(build_model, settings.model, Path.cwd()) if settings.model else None
-    sources: dict[str, Source] = {}
+    sources: dict[str, BundleSource] = {}
     places: dict[str, str] = {}
     for given in settings.bundles:
         with _found(given) as (name, folder, location):
@@ -48,7 +48,7 @@ def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, So
             if places.setdefault(name, location) != location:
                 raise CemapError(f"{places[name]} and {location} would both be served as {name}. Rename one.")
             chosen_method(read_bundle(folder, model).methods, PLAIN)
-            source = Source(location, checksum(folder / MANIFEST), model, run if settings.samples else None)
+            source = BundleSource(location, checksum(folder / MANIFEST), model, run if settings.samples else None)
             if copies:
                 source = replace(source, location=str(copy_bundle(folder, copies / name)))
             sources[name] = source

@@ -9,7 +9,7 @@ import cemap
 from cemap.cli import main
 from cemap.explain.audit import audit
 from cemap.explain.audit.edits import Edit
-from cemap.explain.methods import justifier_for
+from cemap.explain.justifiers import justifier_for
 from tests import lights
 
 RED, GREEN, BLUE = lights.CONCEPTS

@@ -10,10 +10,10 @@ from PIL import Image
 from torch import nn
 
 from cemap import CemapError
-from cemap.domains.custom.description import describe, describe_input, sample_batch
-from cemap.domains.custom.preprocessing import Preprocessing, read_preprocessing
-from cemap.domains.custom.splitting import split_rows
-from cemap.explain.rows import as_rows
+from cemap.fitting.description import describe, describe_input, sample_batch
+from cemap.fitting.splitting import split_rows
+from cemap.inputs.preprocessing import Preprocessing, read_preprocessing
+from cemap.inputs.rows import as_rows
 from cemap.logic import read_ontology
 from cemap.networks.main_network import forward
 from tests.custom import zoo

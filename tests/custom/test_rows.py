@@ -5,7 +5,7 @@ import torch
 from torch.utils.data import ChainDataset, DataLoader, Dataset, Subset, TensorDataset
 
 from cemap import CemapError
-from cemap.explain.rows import as_rows
+from cemap.inputs.rows import as_rows
 
 VALUES = np.arange(12.0).reshape(4, 3)
 TENSOR = torch.tensor(VALUES)

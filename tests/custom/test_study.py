@@ -1,4 +1,4 @@
-"""Studies of a user's own model. Parts and trials run in this process; tests/pipeline takes them through Ray."""
+"""Studies of a user's own model. Parts and trials run in this process; tests/study takes them through Ray."""
 
 import csv
 import json
@@ -18,15 +18,16 @@ from PIL import Image
 
 import cemap
 from cemap.cli import main
+from cemap.domains.custom.study import Domain
 from cemap.errors import CemapError
-from cemap.mapping.protocol import QUICK
-from cemap.pipeline import extract, run
-from cemap.pipeline.domains import Workplace
-from cemap.pipeline.domains.custom import Domain
-from cemap.pipeline.progress import Progress
-from cemap.pipeline.study import read_study
-from cemap.pipeline.tracking import Tracker, tracking_uri
+from cemap.mapping.config import QUICK
+from cemap.progress import Progress
 from cemap.storage import Location
+from cemap.study import run
+from cemap.study.domain import RunContext
+from cemap.study.settings import read_study
+from cemap.study.stages import extract
+from cemap.study.tracking.tracker import Tracker, tracking_uri
 from tests import lights
 from tests.conftest import DATA
 from tests.data.lights_model import trained
@@ -116,7 +117,7 @@ def again(project):
 
 def subject_of(project):
     study = project / "study.toml"
-    return Domain(study, read_study(study)).prepare(Workplace(Location.of(project / "run"), None, Progress(), None))[0]
+    return Domain(study, read_study(study)).prepare(RunContext(Location.of(project / "run"), None, Progress(), None))[0]
 
 
 def activations_key(project):

@@ -4,8 +4,8 @@ import torch
 
 from cemap.domains.buildings.catalogue import BUILDINGS_ONTOLOGY
 from cemap.domains.buildings.scenes import FEATURES
-from cemap.explain import constraints
-from cemap.explain.constraints import derive_constraint
+from cemap.fitting import constraints
+from cemap.fitting.constraints import derive_constraint
 from cemap.logic import Observation, Reasoner, read_ontology
 from cemap.mapping.few.diagram import compile_diagram
 from tests.buildings_rules import possible_buildings

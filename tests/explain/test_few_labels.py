@@ -7,15 +7,15 @@ import pytest
 import torch
 from torch import nn
 
-from cemap.explain import fitting
-from cemap.explain.bundle import read_bundle, write_bundle
-from cemap.explain.constraints import constraint_for
+from cemap.bundle.bundle import read_bundle, write_bundle
+from cemap.fitting import sequence as fitting
+from cemap.fitting.constraints import constraint_for
 from cemap.logic import read_ontology
+from cemap.mapping.config import BundleSearchConfig
 from cemap.mapping.few import scarcity
 from cemap.mapping.few.diagram import compile_diagram
 from cemap.mapping.mapper import taps_of
 from cemap.mapping.panel import Panel
-from cemap.mapping.protocol import BundleProtocol
 from cemap.networks.inputs import ArrayInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
@@ -25,7 +25,7 @@ from cemap.networks.taps import Tap
 ONTOLOGY = read_ontology(Path(__file__).parents[2] / "examples" / "digits.ttl")
 CONCEPTS = ["startsWith some Even", "endsWith some Even", "startsWith some High", "endsWith some High"]
 WORLDS = (torch.arange(16) >> torch.arange(4)[:, None] & 1).float()
-LINEAR = BundleProtocol(searches=(), baselines={"a": ()}, epochs=5)
+LINEAR = BundleSearchConfig(searches=(), baselines={"a": ()}, epochs=5)
 
 
 def wins(facts):

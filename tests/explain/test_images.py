@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from cemap import CemapError
-from cemap.explain.images import MAX_BYTES, TooLargeError, to_pixels
+from cemap.inputs.images import MAX_BYTES, TooLargeError, to_pixels
 from cemap.networks.inputs import ImageInput
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (8, 8, 3), dtype=np.uint8)

@@ -14,7 +14,7 @@ import pytest
 import torch
 
 from cemap import CemapError
-from cemap.explain.labels import files, read_labels, usable_concepts
+from cemap.labels import files, read_labels, usable_concepts
 from cemap.logic import read_ontology
 
 pytestmark = pytest.mark.filterwarnings("error")

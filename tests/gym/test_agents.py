@@ -12,13 +12,13 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
-from cemap.domains.gym.agent import Trial, greedy, load_agent, try_out, warn_of_doubts
-from cemap.domains.gym.environment import Game, open_environment
-from cemap.domains.gym.normalization import read_normalization
-from cemap.domains.gym.rollouts import collect
-from cemap.domains.gym.settings import Agent, Gym, Normalization, Rollouts
+from cemap.bundle.tensors import describe_network, read_network, write_weights
+from cemap.environments.agent import Trial, greedy, load_agent, try_out, warn_of_doubts
+from cemap.environments.environment import Game, open_environment
+from cemap.environments.normalization import read_normalization
+from cemap.environments.rollouts import collect
+from cemap.environments.settings import Agent, Gym, Normalization, Rollouts
 from cemap.errors import CemapError
-from cemap.explain.tensors import describe_network, read_network, write_weights
 
 EXAMPLE = Path(__file__).parents[2] / "cemap" / "templates" / "example-agent.zip"
 SPACES = {

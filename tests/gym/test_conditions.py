@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cemap.domains.gym.conditions import Membership, Threshold, parse_condition
 from cemap.errors import CemapError
+from cemap.rules.conditions import Membership, Threshold, parse_condition
 
 NAMES = ["pole angle", "pole spin", "state 1", "cell"]
 

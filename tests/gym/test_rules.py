@@ -5,15 +5,15 @@ from itertools import product
 import numpy as np
 import pytest
 
-from cemap.domains.gym.conditions import Membership
-from cemap.domains.gym.mining.annealing import annealed
-from cemap.domains.gym.mining.forks import decide
-from cemap.domains.gym.mining.tree import mine
 from cemap.domains.gym.rule_file import is_edited, rule_file
 from cemap.domains.gym.rulebook import bind, score
-from cemap.domains.gym.vocabulary import describe
+from cemap.environments.vocabulary import describe
 from cemap.errors import CemapError
 from cemap.logic import Observation, Reasoner, read_ontology
+from cemap.rules.conditions import Membership
+from cemap.rules.mining.annealing import annealed
+from cemap.rules.mining.forks import decide
+from cemap.rules.mining.tree import mine
 
 NAMES, ACTIONS = ("angle", "spin", "noise"), ("push left", "coast", 'push "right"')
 

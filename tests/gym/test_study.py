@@ -11,11 +11,11 @@ import torch
 
 import cemap
 from cemap.cli import main
-from cemap.domains.gym.sb3 import read_policy
-from cemap.pipeline.cluster import start_private_ray
-from cemap.pipeline.folder import read_run
-from cemap.pipeline.tracking import tracking_uri
+from cemap.environments.sb3 import read_policy
+from cemap.ray_runtime.cluster import start_private_ray
 from cemap.storage import Location
+from cemap.study.folder import read_run
+from cemap.study.tracking.tracker import tracking_uri
 
 SMALLER = {
     "mapper_train = 8000": "mapper_train = 600",

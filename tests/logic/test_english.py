@@ -2,7 +2,7 @@ import pytest
 
 from cemap.errors import CemapError
 from cemap.logic import Ontology, Reasoner, phrase
-from cemap.logic.steps import steps
+from cemap.logic.english.steps import steps
 from cemap.logic.syntax import NOTHING, Axiom, Not, Observation, asserted
 from tests.logic.conftest import ask, conclusion_of, observe
 from tests.logic.random_ontologies import FLAVOURS, Generator

@@ -8,8 +8,8 @@ import pytest
 
 from cemap.errors import CemapError
 from cemap.logic import Observation, Reasoner, limits
-from cemap.logic import reasoner as reasoner_module
-from cemap.logic import tableau as tableau_module
+from cemap.logic.reasoning import reasoner as reasoner_module
+from cemap.logic.reasoning import tableau as tableau_module
 from tests.logic.conftest import ask, conclusion_of, observe
 
 

@@ -6,9 +6,9 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from cemap.mapping.choice import MOST_UNITS
+from cemap.mapping.config import QUICK
 from cemap.mapping.ensemble import View, design_ensemble
 from cemap.mapping.lasso import descend, flat_lines
-from cemap.mapping.protocol import QUICK
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
 

@@ -7,13 +7,13 @@ import torch
 from cemap import CemapError
 from cemap.mapping.balance import balanced_rows
 from cemap.mapping.calibration import calibrate
+from cemap.mapping.config import SearchConfig
 from cemap.mapping.design import design_mappers, select
 from cemap.mapping.panel import Panel
-from cemap.mapping.protocol import Protocol
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
 
-PROTOCOL = Protocol(trials=2, search_epochs=1, epochs=6, width=8, search_widths=(8,), learning_rate=0.02)
+PROTOCOL = SearchConfig(trials=2, search_epochs=1, epochs=6, width=8, search_widths=(8,), learning_rate=0.02)
 
 
 def split(n, seed):

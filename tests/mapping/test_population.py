@@ -3,20 +3,20 @@
 import pytest
 import torch
 
-from cemap.mapping.adam import Adam
 from cemap.mapping.blueprints import BASELINES, cell_stack, manual_stack
+from cemap.mapping.config import SearchConfig
+from cemap.mapping.engine.adam import Adam
+from cemap.mapping.engine.noise import Noise
+from cemap.mapping.engine.population import Population
 from cemap.mapping.examples import Examples, losses
-from cemap.mapping.noise import Noise
-from cemap.mapping.population import Population
-from cemap.mapping.protocol import Protocol
 from cemap.mapping.training import evaluate, train_population
 from tests.mapping.plain import FLOAT64, PlainMember, batch, examples
 
 SPACES = {
-    "paper": Protocol().space,
-    "reduced": Protocol(operations="reduced", nodes=6).space,
-    "composite": Protocol(operations="composite").space,
-    "dag": Protocol(topology="dag").space,
+    "paper": SearchConfig().space,
+    "reduced": SearchConfig(operations="reduced", nodes=6).space,
+    "composite": SearchConfig(operations="composite").space,
+    "dag": SearchConfig(topology="dag").space,
 }
 
 
@@ -58,7 +58,7 @@ def test_members_match_plain_networks_with_torch_adam_step_for_step(name):
 
 @pytest.mark.parametrize("name", SPACES)
 def test_a_member_trains_the_same_alone_as_among_others_that_stop_before_it(name):
-    seeds, protocol = [3, 4, 5, 6], Protocol(learning_rate=0.03)
+    seeds, protocol = [3, 4, 5, 6], SearchConfig(learning_rate=0.03)
     train, validation = examples(4, 65, 5, 0), examples(4, 30, 5, 1)
     together = stacks(SPACES[name], seeds)
     curves = train_population(together, train, validation, protocol, 40, 3).curves
@@ -75,7 +75,7 @@ def test_a_member_that_diverges_harms_no_other():
     train, validation = examples(2, 40, 5, 0), examples(2, 20, 5, 1)
     spoilt = Examples(train.table.index_fill(0, train.rows[1], torch.nan), train.rows, train.labels)
     clean, mixed = (
-        train_population(stacks(SPACES["paper"], [1, 2]), each, validation, Protocol(), 5, 2).curves
+        train_population(stacks(SPACES["paper"], [1, 2]), each, validation, SearchConfig(), 5, 2).curves
         for each in (train, spoilt)
     )
     assert mixed[0].validation == pytest.approx(clean[0].validation, abs=1e-6)
@@ -87,7 +87,7 @@ def test_finished_members_are_no_longer_computed(monkeypatch):
     monkeypatch.setattr(Population, "learn", lambda self, *a: computed.append(len(self.cells)) or learn(self, *a))
     population = stacks(SPACES["paper"], range(5))
     outcome = train_population(
-        population, examples(5, 32, 5, 0), examples(5, 9, 5, 1), Protocol(learning_rate=0.05), 99, 2
+        population, examples(5, 32, 5, 0), examples(5, 9, 5, 1), SearchConfig(learning_rate=0.05), 99, 2
     )
     assert sum(computed) == sum(len(each.train) for each in outcome.curves) < 5 * len(computed)
 

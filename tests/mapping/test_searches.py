@@ -7,11 +7,11 @@ import torch
 
 from cemap.mapping.blueprints import cell_stack
 from cemap.mapping.cells import parse_cell, show_cell
-from cemap.mapping.darts import second_order_gradient, through_softmax
-from cemap.mapping.population import Population
-from cemap.mapping.protocol import Protocol
-from cemap.mapping.searches import search_cells
-from cemap.mapping.xnas import Xnas
+from cemap.mapping.config import SearchConfig
+from cemap.mapping.engine.population import Population
+from cemap.mapping.search.darts import second_order_gradient, through_softmax
+from cemap.mapping.search.methods import search_cells
+from cemap.mapping.search.xnas import Xnas
 from tests.mapping.plain import FLOAT64, PlainMember, batch, examples
 
 SEARCHES = ["first_order", "second_order", "xnas", "random"]
@@ -20,7 +20,7 @@ SEARCHES = ["first_order", "second_order", "xnas", "random"]
 @pytest.mark.parametrize("settings", [{}, {"operations": "composite"}, {"topology": "dag", "nodes": 3}], ids=str)
 def test_both_orders_of_gradient_are_autograds_exact_ones(settings):
     """In float64, with the dropout masks frozen: the first to 1e-10, and the second, a finite difference, to 1e-7."""
-    space, rate = Protocol(**settings).space, 0.3
+    space, rate = SearchConfig(**settings).space, 0.3
     supernet = Population(cell_stack(space, [6, 4], 3), [1, 2], FLOAT64)
     alpha = torch.randn(2, len(space.edges), len(space.operations), generator=torch.Generator().manual_seed(0)).double()
     mix, train, validation = alpha.softmax(2), batch(2, 16, 3, 0), batch(2, 16, 3, 1)
@@ -56,7 +56,7 @@ def test_xnas_follows_its_definition():
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_a_search_picks_a_nonlinearity_for_a_concept_that_needs_one(search):
-    protocol = Protocol(search_widths=(16,), search_epochs=15, learning_rate=0.01, architecture_learning_rate=0.01)
+    protocol = SearchConfig(search_widths=(16,), search_epochs=15, learning_rate=0.01, architecture_learning_rate=0.01)
     found = search_cells(search, examples(3, 640, 2, 0), examples(3, 256, 2, 1), [1, 2, 3], protocol)
     assert all(len(cell) == 4 and {"relu", "leaky_relu"} & {edge.operation for edge in cell} for cell, _ in found)
     assert all(min(curves.validation) < 0.55 for _, curves in found)
@@ -64,7 +64,7 @@ def test_a_search_picks_a_nonlinearity_for_a_concept_that_needs_one(search):
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_a_search_does_not_depend_on_those_beside_it(search):
-    protocol = Protocol(search_widths=(4,), search_epochs=12, search_patience=1, learning_rate=0.03)
+    protocol = SearchConfig(search_widths=(4,), search_epochs=12, search_patience=1, learning_rate=0.03)
     train, validation = examples(4, 64, 3, 0), examples(4, 40, 3, 1)
     together = search_cells(search, train, validation, range(4), protocol)
     assert len({len(curves.train) for _, curves in together}) > 1
@@ -76,7 +76,7 @@ def test_a_search_does_not_depend_on_those_beside_it(search):
 
 
 def test_a_dag_node_keeps_the_node_before_it_and_its_strongest_shortcut():
-    space = Protocol(topology="dag", nodes=3, operations="reduced").space
+    space = SearchConfig(topology="dag", nodes=3, operations="reduced").space
     strengths = torch.zeros(6, 4)
     for edge, operation, strength in [(0, 3, 0.4), (1, 1, 0.3), (2, 2, 0.3), (3, 0, 0.5), (4, 3, 0.9), (5, 1, 0.3)]:
         strengths[edge, operation] = strength

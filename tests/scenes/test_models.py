@@ -5,9 +5,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from cemap.domains.buildings.scenes import FEATURES
-from cemap.domains.buildings.scenes.mesh import DARK, GLASS, LIGHT, MAIN, METAL, area_normals, box, taper, tube
 from cemap.domains.buildings.scenes.models import MODELS, model_mesh
 from cemap.domains.buildings.scenes.models.roofs import RIDGE
+from cemap.rendering.mesh import DARK, GLASS, LIGHT, MAIN, METAL, area_normals, box, taper, tube
 
 
 def _meshes(feature):

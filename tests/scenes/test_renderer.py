@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cemap.domains.buildings.blender import Renderer, require_blender
+from cemap.domains.buildings.renderer import SceneRenderer
 from cemap.domains.buildings.scenes import FEATURES, describe
 from cemap.domains.buildings.scenes.staging import stage
 from cemap.errors import CemapError
+from cemap.rendering.blender import require_blender
 
 SCENES = [describe(FEATURES[level % 3 :: 3], level, seed=level) for level in range(1, 7)]
 
@@ -24,16 +25,16 @@ def _run(program, *arguments, **environment):
 
 @pytest.mark.parametrize("size", [32, 97, 512])
 def test_pictures_have_the_size_asked_for(size):
-    pictures = Renderer(size, 1).render(SCENES[:1])
+    pictures = SceneRenderer(size, 1).render(SCENES[:1])
     assert (pictures.shape, pictures.dtype) == ((1, size, size, 3), np.uint8)
     assert pictures.std() > 10
-    assert Renderer(size, 1).render([]).shape == (0, size, size, 3)
+    assert SceneRenderer(size, 1).render([]).shape == (0, size, size, 3)
 
 
 def test_pixels_do_not_depend_on_order_batch_or_thread():
-    together = Renderer(64, 2).render(SCENES)
-    Renderer(48, 5).render([describe(FEATURES[:8], 5, seed=9)])
-    renderer = Renderer(64, 2)
+    together = SceneRenderer(64, 2).render(SCENES)
+    SceneRenderer(48, 5).render([describe(FEATURES[:8], 5, seed=9)])
+    renderer = SceneRenderer(64, 2)
     with ThreadPoolExecutor(3) as pool:
         apart = list(pool.map(lambda scene: renderer.render([scene])[0], SCENES[::-1]))
     np.testing.assert_array_equal(together, apart[::-1])
@@ -42,19 +43,19 @@ def test_pixels_do_not_depend_on_order_batch_or_thread():
 def test_a_fresh_process_gives_the_same_pixels_in_silence_and_leaves_no_files(tmp_path):
     program = """
 import sys, numpy
-from cemap.domains.buildings.blender import Renderer
+from cemap.domains.buildings.renderer import SceneRenderer
 from cemap.domains.buildings.scenes import Scene
-numpy.save(sys.argv[1], Renderer(64, 2).render([Scene.from_json(sys.argv[2])]))
+numpy.save(sys.argv[1], SceneRenderer(64, 2).render([Scene.from_json(sys.argv[2])]))
 assert "bpy" not in sys.modules
 """
     done = _run(program, str(tmp_path / "pixels.npy"), SCENES[-1].to_json(), TMPDIR=str(tmp_path))
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert [path.name for path in tmp_path.iterdir()] == ["pixels.npy"]
-    np.testing.assert_array_equal(np.load(tmp_path / "pixels.npy")[0], Renderer(64, 2).render(SCENES)[-1])
+    np.testing.assert_array_equal(np.load(tmp_path / "pixels.npy")[0], SceneRenderer(64, 2).render(SCENES)[-1])
 
 
 def test_skipping_shadow_rays_changes_no_pixel_visibly():
-    renderer = Renderer(96, 1)
+    renderer = SceneRenderer(96, 1)
     for staged in map(stage, SCENES):
         traced = replace(staged, exposed=np.zeros_like(staged.exposed))
         difference = np.abs(renderer.shoot(staged).astype(int) - renderer.shoot(traced)).max(axis=2)
@@ -63,13 +64,15 @@ def test_skipping_shadow_rays_changes_no_pixel_visibly():
 
 def test_contrast_and_brightness_scale_the_pixels():
     scene = SCENES[1]
-    plain, dim, flat = Renderer(32, 1).render([scene, replace(scene, brightness=0.5), replace(scene, contrast=0.5)])
+    plain, dim, flat = SceneRenderer(32, 1).render(
+        [scene, replace(scene, brightness=0.5), replace(scene, contrast=0.5)]
+    )
     np.testing.assert_allclose(dim, plain / 2, atol=0.51)
     np.testing.assert_allclose(flat, plain / 2 + 63.75, atol=0.51)
 
 
 def test_a_failure_in_blender_is_reported_and_the_next_picture_is_right():
-    renderer, staged = Renderer(32, 1), stage(SCENES[0])
+    renderer, staged = SceneRenderer(32, 1), stage(SCENES[0])
     before = renderer.shoot(staged)
     with pytest.raises(RuntimeError, match=r"(?s)Blender stopped.*Traceback"):
         renderer.shoot(replace(staged, colours=staged.colours[:5]))
@@ -81,13 +84,13 @@ def test_a_failure_in_blender_is_reported_and_the_next_picture_is_right():
 )
 def test_bad_settings_are_named(size, samples, message):
     with pytest.raises(CemapError, match=message):
-        Renderer(size, samples)
+        SceneRenderer(size, samples)
 
 
 def test_without_bpy_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "bpy", None)
     with pytest.raises(CemapError, match=r'pip install "\.\[render\]"'):
-        Renderer(96, 2)
+        SceneRenderer(96, 2)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux builds of bpy need system libraries.")

@@ -7,13 +7,13 @@ from random import Random
 import numpy as np
 import pytest
 
-from cemap.domains.buildings.blender import Renderer
+from cemap.domains.buildings.renderer import SceneRenderer
 from cemap.domains.buildings.scenes import FEATURES, describe
-from cemap.domains.buildings.scenes.mesh import area_normals
 from cemap.domains.buildings.scenes.placement import arrange
 from cemap.domains.buildings.scenes.scene import Camera, Item
-from cemap.domains.buildings.scenes.staging import Stage, item_mesh, stage
+from cemap.domains.buildings.scenes.staging import StagedScene, item_mesh, stage
 from cemap.domains.buildings.scenes.visibility import LEAST_SHARE, ON_ROOF
+from cemap.rendering.mesh import area_normals
 
 
 def _area(item, obstacles, camera):
@@ -23,8 +23,10 @@ def _area(item, obstacles, camera):
     count, normals = len(triangles), area_normals(triangles)
     colours = np.outer(np.arange(count) < len(own), (1.0, 0, 0))
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    staged = Stage(triangles, normals, colours, np.zeros(count), np.zeros((count, 3, 2)), np.ones(count, bool), camera)
-    red, green, _ = Renderer(96, 1).shoot(staged).transpose(2, 0, 1)
+    staged = StagedScene(
+        triangles, normals, colours, np.zeros(count), np.zeros((count, 3, 2)), np.ones(count, bool), camera
+    )
+    red, green, _ = SceneRenderer(96, 1).shoot(staged).transpose(2, 0, 1)
     return int(np.sum((red > 0) & (green == 0)))
 
 
@@ -38,7 +40,7 @@ def measure(scene, feature):
 
 
 def _assert_visible(scene, features):
-    renderer = Renderer(96, 1)
+    renderer = SceneRenderer(96, 1)
     picture = renderer.render([scene])[0].astype(int)
     for feature in features:
         pixels, share = measure(scene, feature)

@@ -8,12 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from cemap import CemapError
-from cemap.explain.surrogates.paths import probabilities_of
-from cemap.surrogates.graph import read_graph
-from cemap.surrogates.grey_box import UNLABELLED, GreyBoxSettings, train_grey_box, white_box
-from cemap.surrogates.influence import fit_equation
-from cemap.surrogates.plain import Tree
-from cemap.surrogates.soft_tree import Balance, SoftTreeSettings, arrivals, train_soft_tree
+from cemap.surrogates.explaining.paths import probabilities_of
+from cemap.surrogates.models.graph import read_graph
+from cemap.surrogates.models.grey_box import UNLABELLED, GreyBoxSettings, train_grey_box, white_box
+from cemap.surrogates.models.influence import fit_equation
+from cemap.surrogates.models.plain import Tree
+from cemap.surrogates.models.soft_tree import Balance, SoftTreeSettings, arrivals, train_soft_tree
 
 X = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)
 

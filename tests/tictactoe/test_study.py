@@ -11,12 +11,11 @@ from PIL import Image
 
 import cemap
 from cemap.cli import main
-from cemap.domains.tictactoe import game
+from cemap.domains.tictactoe import boards, game
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, ONTOLOGY, labels
 from cemap.errors import CemapError
-from cemap.pipeline import boards
-from cemap.pipeline.results import method_name
-from cemap.pipeline.tables import read_columns
+from cemap.study.results import method_name
+from cemap.study.tables import read_columns
 from tests.tictactoe_agent import HEAD, blocks, domain, quick_bundle, untrained_subject
 from tests.tictactoe_rules import called_for
 
@@ -34,7 +33,7 @@ def bundle(subject, tmp_path_factory):
 
 
 def test_a_render_shows_each_mark_in_its_cell():
-    pytest.importorskip("cemap.domains.buildings.blender").require_blender()
+    pytest.importorskip("cemap.rendering.blender").require_blender()
     board = "XO..X.O.."
     picture = boards.BoardWriter(4, 0, 1).renderer.shoot(boards.scenes.stage(board, 0)).astype(int)
     red, green, blue = picture[1:49, 1:49].reshape(3, 16, 3, 16, 3).transpose(4, 0, 2, 1, 3).reshape(3, 9, -1)

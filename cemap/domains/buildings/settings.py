@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cemap.errors import require_within
+from cemap.study.limits import MAX_EXAMPLES
 
 COMPLEXITIES = range(1, 7)
-MAX_EXAMPLES = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cemap.errors import CemapError
-from cemap.explain.factories import build_model, module_of
+from cemap.networks.factories import build_model, module_of
 from cemap.networks.weights import tensors_of, weights_fingerprint
 from cemap.networks.wrappers import PREFIXES, readable, unwrapped
 

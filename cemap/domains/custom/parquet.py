@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cemap.errors import CemapError
-from cemap.explain.rows import Rows
+from cemap.inputs.rows import Rows
 
 _NAME_COLUMNS = ("file", "id")
 _READ_TOGETHER = 32  # rows

@@ -14,12 +14,12 @@ from PIL import Image, UnidentifiedImageError
 
 from cemap.domains.custom.parquet import ParquetInputs
 from cemap.errors import CemapError
-from cemap.explain.images import FORMATS, MAX_BYTES
-from cemap.explain.rows import SUFFIXES, Rows, as_rows
+from cemap.inputs.images import FORMATS, MAX_BYTES
+from cemap.inputs.rows import SUFFIXES, Rows, as_rows
 
 
 @dataclass(frozen=True)
-class Source:
+class InputSource:
     rows: Rows
     ids: Sequence[str]  # distinct, and fit to be the names of files
     labels: Any  # a file, or a table
@@ -35,7 +35,7 @@ class Source:
         return content
 
 
-def open_source(path: Path, labels: Path, columns: Sequence[str] = ()) -> Source:
+def open_source(path: Path, labels: Path, columns: Sequence[str] = ()) -> InputSource:
     """`columns` chooses among a Parquet file's columns or a .npz file's arrays."""
     suffix = "" if path.is_dir() else path.suffix.lower()
     if not path.is_dir() and suffix not in (".npy", ".npz", ".parquet"):
@@ -45,7 +45,7 @@ def open_source(path: Path, labels: Path, columns: Sequence[str] = ()) -> Source
     if path.is_dir():
         rows = as_rows(path)
         names = [Path(name).relative_to(path).as_posix() for name in rows.names or ()]
-        return Source(rows, _file_names(names), labels)
+        return InputSource(rows, _file_names(names), labels)
     table = ParquetInputs(path, columns) if suffix == ".parquet" else None
     rows = table.rows() if table else _arrays(path, columns)
     if not len(rows):
@@ -54,7 +54,7 @@ def open_source(path: Path, labels: Path, columns: Sequence[str] = ()) -> Source
     endings = (ending,) if ending in (".npy", ".npz") else SUFFIXES
     names = list(rows.names or (f"{index:0{len(str(len(rows)))}}" for index in range(len(rows))))
     ids = _file_names([name if name.lower().endswith(endings) else name + ending for name in names])
-    return Source(rows, ids, table.other_columns() if table and labels.samefile(path) else labels)
+    return InputSource(rows, ids, table.other_columns() if table and labels.samefile(path) else labels)
 
 
 def _arrays(path: Path, columns: Sequence[str]) -> Rows:

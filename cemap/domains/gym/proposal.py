@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cemap.domains.gym.conditions import Variables
-from cemap.domains.gym.mining.forks import Rule
-from cemap.domains.gym.mining.tree import mine
 from cemap.domains.gym.rule_file import rule_file
-from cemap.domains.gym.settings import Mining
-from cemap.domains.gym.vocabulary import Described
+from cemap.environments.settings import Mining
+from cemap.environments.vocabulary import Described
 from cemap.errors import CemapError
+from cemap.rules.conditions import Variables
+from cemap.rules.mining.forks import MinedRule
+from cemap.rules.mining.tree import mine
 
 MOST_STATES = 20_000  # that rules are mined from
 
@@ -37,7 +37,7 @@ def propose(
     return rule_file(rules, remarks, states.concepts, actions, goal)
 
 
-def _remark(rule: Rule, states: Variables, actions: np.ndarray) -> str:
+def _remark(rule: MinedRule, states: Variables, actions: np.ndarray) -> str:
     applies = rule.applies(states)
     precision = f"{(actions[applies] == rule.action).mean():.1%}" if applies.any() else "unknown"
     return f"As mined, on {len(actions):,} held-out states: support {applies.mean():.1%}, precision {precision}."

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from cemap.domains.gym.conditions import Condition, Membership
-from cemap.domains.gym.mining.forks import Rule
-from cemap.domains.gym.names import class_name
+from cemap.environments.names import class_name
+from cemap.rules.conditions import Condition, Membership
+from cemap.rules.mining.forks import MinedRule
 
 _SEAL = "# Mined by cemap. It is mined again only while it is unchanged: {}\n"
 _OPENING = """\
@@ -30,7 +30,11 @@ Ontology: <http://cemap.example/rules>
 
 
 def rule_file(
-    rules: Sequence[Rule], remarks: Sequence[str], concepts: Mapping[str, Condition], actions: Sequence[str], goal: str
+    rules: Sequence[MinedRule],
+    remarks: Sequence[str],
+    concepts: Mapping[str, Condition],
+    actions: Sequence[str],
+    goal: str,
 ) -> str:
     """`remarks` has one for each rule, and `concepts` are the user's own."""
     taken = {class_name(words) for words in (*actions, *concepts)}

@@ -10,12 +10,12 @@ from typing import cast
 
 import numpy as np
 
-from cemap.domains.gym.conditions import Condition, Variables, parse_condition, spelling
-from cemap.domains.gym.names import class_name
-from cemap.domains.gym.vocabulary import Described
+from cemap.environments.names import class_name
+from cemap.environments.vocabulary import Described
 from cemap.errors import CemapError
 from cemap.logic import Concept, Observation, Ontology, Reasoner, phrase
 from cemap.logic.syntax import And, Class, Not, statements
+from cemap.rules.conditions import Condition, Variables, parse_condition, spelling
 
 MEANT = r"(?i)\s*has (?!a reason).*\d"  # a label that was meant as a condition
 

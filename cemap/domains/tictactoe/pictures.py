@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cemap.bundle.bundle import Bundle
 from cemap.domains.tictactoe.concepts import PICTURES
 from cemap.domains.tictactoe.game import Board
-from cemap.explain.bundle import Bundle
 
 
 def read_pictures(bundle: Bundle) -> dict[Board, bytes]:

@@ -8,11 +8,10 @@ import math
 
 import numpy as np
 
-from cemap.domains.buildings.scenes.camera import HALF_VIEW
-from cemap.domains.buildings.scenes.mesh import ACCENT, DARK, MAIN, SHADE, Mesh, Paint, face, join, rectangle
-from cemap.domains.buildings.scenes.staging import Stage
-from cemap.domains.buildings.scenes.textures import TEXTURES
 from cemap.domains.tictactoe.game import Board
+from cemap.rendering.mesh import ACCENT, DARK, MAIN, SHADE, Mesh, Paint, face, join, rectangle
+from cemap.rendering.staged import HALF_VIEW, StagedScene
+from cemap.rendering.textures import TEXTURES
 from cemap.seeds import derive_seed
 
 VERSION = 1  # raise it when a board would look different
@@ -25,7 +24,7 @@ _TABLE = list(TEXTURES).index("grass") + 1
 _REPEAT = 4.0  # cells after which the texture repeats
 
 
-def stage(board: Board, seed: int) -> Stage:
+def stage(board: Board, seed: int) -> StagedScene:
     random = np.random.default_rng(derive_seed(seed, "board", board))
     marks = [_mark(mark, cell, random) for cell, mark in enumerate(board) if mark != "."]
     lines = [_bar(DARK, 1.54, 0.04).moved(y=y).turned(turn) for y in (-1.5, -0.5, 0.5, 1.5) for turn in (0, 90)]
@@ -35,7 +34,7 @@ def stage(board: Board, seed: int) -> Stage:
     count, table = len(mesh.triangles), mesh.paints == MAIN
     camera = np.eye(4)
     camera[2, 3] = _HALF_PICTURE / HALF_VIEW
-    return Stage(
+    return StagedScene(
         triangles=mesh.triangles,
         normals=np.tile((0.0, 0.0, 1.0), (count, 1)),
         colours=_COLOURS[mesh.paints] * np.where(table, random.uniform(0.85, 1.15), 1)[:, None],

@@ -8,7 +8,7 @@ import numpy as np
 
 from cemap.errors import CemapError
 from cemap.explain.agents.motives import Motives
-from cemap.explain.agents.telling import Telling
+from cemap.explain.agents.sentences import Sentences
 from cemap.explain.agents.wording import Wording
 from cemap.explain.explanation import Cause, Change, Claim, Decision, Explanation, Fact, Output, Reason
 from cemap.explain.justifier import NO_PROOF, Justifier, Seen, Subset
@@ -33,7 +33,7 @@ class AgentJustifier(Justifier):
         stuck = options.legal is None and not legal  # a finished game, or a misreading: the network still has a choice
         options = replace(options, legal=None if stuck else legal)
         measure = "Q-value" if self.outputs.values == "q_values" else "probability"
-        telling = Telling(self.motives, self._wording, seen, scores, ranked(self.outputs, scores, options), measure)
+        telling = Sentences(self.motives, self._wording, seen, scores, ranked(self.outputs, scores, options), measure)
         explanation = super().explain(scores, probabilities, options, brief=brief)
         explanation = replace(explanation, decision=self._decision(telling))
         if brief:
@@ -83,14 +83,14 @@ class AgentJustifier(Justifier):
             return replace(change, text=f"What it saw is already {reason}.")
         return replace(change, text=f"Had it {self._wording.seen(change.observations)}, it would have had {reason}.")
 
-    def _decision(self, telling: Telling) -> Decision:
+    def _decision(self, telling: Sentences) -> Decision:
         names, (chosen, *others) = self.outputs.concepts, telling.ranking
         return Decision(
             scores={names[number]: float(telling.scores[number]) for number in telling.ranking},
             gap=float(telling.scores[chosen] - telling.scores[others[0]]) if others else None,
         )
 
-    def _explored(self, explanation: Explanation, telling: Telling, options: Options) -> Explanation:
+    def _explored(self, explanation: Explanation, telling: Sentences, options: Options) -> Explanation:
         assert options.explored is not None
         assert explanation.decision
         action = unit(self.outputs, options.explored, "explored")
@@ -107,7 +107,7 @@ class AgentJustifier(Justifier):
             decision=replace(explanation.decision, cause="exploration"),
         )
 
-    def _told(self, explanation: Explanation, telling: Telling, truth: Mapping[str, bool]) -> Explanation:
+    def _told(self, explanation: Explanation, telling: Sentences, truth: Mapping[str, bool]) -> Explanation:
         assert explanation.decision
         seen, names, reason = telling.seen, self.outputs.concepts, next(iter(explanation.justifications), None)
         wrong = tuple(claim for claim in seen.claims if truth.get(claim.concept) == (not claim.holds))
@@ -135,7 +135,9 @@ class AgentJustifier(Justifier):
         closing = telling.mistake(better, well_read, by_oracle) if bad else telling.gap()
         return replace(explanation, text=f"{opening} {closing}", decision=replace(decision, cause=cause))
 
-    def _mattered(self, wrong: Sequence[Claim], reason: Reason | None, telling: Telling, called_for: list[int]) -> bool:
+    def _mattered(
+        self, wrong: Sequence[Claim], reason: Reason | None, telling: Sentences, called_for: list[int]
+    ) -> bool:
         """Whether the reason cites a misreading, or the rules would have called for other actions without them."""
         cited = reason is not None and not set(wrong).isdisjoint(reason.observations)
         return cited or called_for != self._called_for(

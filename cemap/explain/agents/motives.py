@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cemap.explain.agents.rules import Rule, Rulebook
+from cemap.explain.agents.rules import ActionRule, Rulebook
 from cemap.explain.justifier import Justifier, Seen, Subset
 from cemap.logic import Concept, Observation
 
 
 @dataclass(frozen=True)
 class Motive:
-    rule: Rule
+    rule: ActionRule
     grounds: list[Subset]  # the answers that show each way in which the rule's grounds hold, the most believable first
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cemap.logic import Concept, Ontology
-from cemap.logic.inclusions import inclusions
+from cemap.logic.english.words import words
 from cemap.logic.names import local_name
+from cemap.logic.reasoning.inclusions import inclusions
 from cemap.logic.syntax import And, Class, Or
-from cemap.logic.words import words
 
 LEGAL_SUFFIX = "IsLegal"
 _GOAL = re.compile(r"(?:has a reason )?(to .+)")
@@ -17,7 +17,7 @@ _RULE = re.compile(r"(?:is covered by )?(rule \S+)")
 
 
 @dataclass(frozen=True)
-class Rule:
+class ActionRule:
     condition: Concept  # enough for the action
     grounds: Concept  # the part of it that the goal rests on, which leaves out that nothing is more urgent
     goal: str | None  # "to stop O's line"
@@ -50,7 +50,7 @@ class Rulebook:
     def is_goal(self, concept: Concept) -> bool:
         return self._match(_GOAL, concept) is not None
 
-    def _rules(self, concept: Concept, seen: set[Concept]) -> Iterator[Rule]:
+    def _rules(self, concept: Concept, seen: set[Concept]) -> Iterator[ActionRule]:
         for condition in self._conditions[concept]:
             if condition in seen:
                 continue
@@ -60,12 +60,12 @@ class Rulebook:
             gathered = [*self._rules(condition, seen)] if rule.goal in (None, self._goal(concept)) else []
             yield from gathered if any(inner.goal not in (None, rule.goal) for inner in gathered) else [rule]
 
-    def _rule(self, condition: Concept) -> Rule:
+    def _rule(self, condition: Concept) -> ActionRule:
         name = self._match(_RULE, condition)
         for grounds in (*parts(condition, And), condition):
             if goal := self._goal(grounds):
-                return Rule(condition, grounds, goal, name)
-        return Rule(condition, condition, None, name)
+                return ActionRule(condition, grounds, goal, name)
+        return ActionRule(condition, condition, None, name)
 
     def _goal(self, concept: Concept) -> str | None:
         """The nearest one among the concept and its stated superclasses."""

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from cemap.explain.agents.rules import parts
 from cemap.explain.explanation import Claim, Fact
 from cemap.logic import Concept, Observation, Ontology, phrase
+from cemap.logic.english.words import is_predicate, listed, without_article, words
 from cemap.logic.syntax import And, Class, Not
-from cemap.logic.words import is_predicate, listed, without_article, words
 
 _PAST = {
     **{verb: f"{verb}ed" for verb in ("attack", "call", "climb", "defend", "fold", "jump", "open", "pass", "pick")},

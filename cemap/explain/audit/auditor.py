@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cemap.bundle.bundle import Bundle
 from cemap.errors import CemapError
 from cemap.explain.agents import AgentJustifier
 from cemap.explain.agents.chance import rival_outcomes
@@ -24,10 +25,9 @@ from cemap.explain.audit.truth import (
     worst_cases,
 )
 from cemap.explain.audit.use import concept_use, is_shortcut
-from cemap.explain.bundle import Bundle
 from cemap.explain.explanation import Verdict
-from cemap.explain.inputs import batches
 from cemap.explain.justifier import Justifier
+from cemap.inputs.batches import batches
 from cemap.mapping.mapper import Control, Mapper, taps_of
 from cemap.mapping.panel import Panel
 from cemap.networks.main_network import MainNetwork

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cemap.bundle.bundle import Bundle
 from cemap.explain.audit.interventions import Interventions, differs
 from cemap.explain.audit.statistics import share
 from cemap.explain.audit.truth import Case
-from cemap.explain.bundle import Bundle
 from cemap.explain.heat import SIDE, heat_maps
-from cemap.explain.inputs import batches, prepare
+from cemap.inputs.batches import batches, prepare
 from cemap.networks.inputs import stacked
 from cemap.networks.taps import OUTPUT
 

@@ -17,7 +17,7 @@ from torch import Tensor
 from cemap.errors import CemapError
 from cemap.explain.audit.responses import responses_of
 from cemap.explain.explanation import Output
-from cemap.explain.inputs import batches
+from cemap.inputs.batches import batches
 from cemap.networks.inputs import Batch
 from cemap.networks.main_network import BATCH_SIZE, MainNetwork
 from cemap.networks.outputs import Outputs

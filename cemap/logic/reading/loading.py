@@ -14,7 +14,7 @@ from cemap.errors import CemapError
 from cemap.logic import limits
 from cemap.logic.manchester import show, show_axiom
 from cemap.logic.names import is_opaque
-from cemap.logic.ontology import Ontology, Source, full_iri
+from cemap.logic.ontology import Ontology, OntologyFile, full_iri
 from cemap.logic.reading.document import TOO_DEEP, Content, Document, Unreadable
 from cemap.logic.reading.files import open_document, read_bytes
 from cemap.logic.reading.imports import locate, same_iri
@@ -117,7 +117,7 @@ def _merge(files: Sequence[_File]) -> Ontology:
         tuple(sorted(entities, key=lambda entity: (entity.iri, repr(entity)))),
         tuple(sorted(set(whole.axioms), key=lambda axiom: show_axiom(axiom, full_iri))),
         _best_labels(whole.labels, {entity.iri for entity in entities}),
-        tuple(Source(file.content, tuple(file.imported_as)) for file in files),
+        tuple(OntologyFile(file.content, tuple(file.imported_as)) for file in files),
     )
 
 

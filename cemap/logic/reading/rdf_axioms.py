@@ -5,7 +5,7 @@ from functools import partial
 
 from cemap.logic.names import PREFIXES, local_name
 from cemap.logic.reading.document import Content, Declarations, Document
-from cemap.logic.reading.rdf_expressions import CONSTRUCTORS, PARTS, Graph, Malformed, is_blank
+from cemap.logic.reading.rdf_expressions import CONSTRUCTORS, PARTS, Malformed, RdfGraph, is_blank
 from cemap.logic.reading.sniffing import not_an_ontology
 from cemap.logic.reading.triples import Node, Triple
 from cemap.logic.syntax import OWL, RDF, RDFS, XSD, Axiom, Class, Datatype, Individual, Literal, Property, Term
@@ -59,7 +59,7 @@ _LOOKALIKES = {local_name(iri).lower() for iri in (*_BETWEEN_CLASSES, *CONSTRUCT
 
 def document(triples: Sequence[Triple]) -> Document:
     triples = list(dict.fromkeys(triples))
-    graph = Graph(triples)
+    graph = RdfGraph(triples)
 
     def typed(*types: str) -> frozenset[str]:
         return frozenset(subject for subject, predicate, node in triples if predicate == _TYPE and node in types)
@@ -78,7 +78,7 @@ def document(triples: Sequence[Triple]) -> Document:
     return Document((*headers, *versions), tuple(sorted(imports)), declarations, partial(_content, triples, graph))
 
 
-def _content(triples: Sequence[Triple], graph: Graph, declared: Declarations) -> Content:
+def _content(triples: Sequence[Triple], graph: RdfGraph, declared: Declarations) -> Content:
     graph.data_properties = declared.data | (frozenset(_used_with_data(triples, graph)) - declared.objects)
     annotations = _annotation_properties(triples, declared)
     properties = declared.objects | declared.data | (frozenset(_used_as_properties(triples)) - annotations)
@@ -120,7 +120,7 @@ def _annotation_properties(triples: Sequence[Triple], declared: Declarations) ->
     return frozenset(found)
 
 
-def _used_with_data(triples: Sequence[Triple], graph: Graph) -> Iterator[str]:
+def _used_with_data(triples: Sequence[Triple], graph: RdfGraph) -> Iterator[str]:
     """Files written by hand often leave properties undeclared."""
     for subject, predicate, node in triples:
         if predicate == RDFS + "range" and graph.is_data_range(node):
@@ -140,7 +140,7 @@ def _used_as_properties(triples: Sequence[Triple]) -> Iterator[str]:
             yield node
 
 
-def _declared(graph: Graph, iri: str, kind: Node) -> list[Class | Datatype | Individual | Property]:
+def _declared(graph: RdfGraph, iri: str, kind: Node) -> list[Class | Datatype | Individual | Property]:
     if kind in (OWL + "Class", RDFS + "Class"):
         return [Class(iri)]
     if kind in (OWL + "ObjectProperty", OWL + "DatatypeProperty"):
@@ -148,7 +148,7 @@ def _declared(graph: Graph, iri: str, kind: Node) -> list[Class | Datatype | Ind
     return [Individual(iri)] if kind == OWL + "NamedIndividual" else []
 
 
-def _axiom(graph: Graph, triple: Triple, properties: frozenset[str]) -> Axiom | None:
+def _axiom(graph: RdfGraph, triple: Triple, properties: frozenset[str]) -> Axiom | None:
     subject, predicate, node = triple
     if predicate == _TYPE:
         return _typing(graph, subject, node)
@@ -182,7 +182,7 @@ def _axiom(graph: Graph, triple: Triple, properties: frozenset[str]) -> Axiom | 
     return None  # no axiom mentions this predicate, so it is an annotation
 
 
-def _about_property(graph: Graph, property: Property, predicate: str, node: Node) -> Axiom:
+def _about_property(graph: RdfGraph, property: Property, predicate: str, node: Node) -> Axiom:
     if predicate == RDFS + "domain":
         return Axiom("Domain", (property, graph.concept(node)))
     if predicate == RDFS + "range":
@@ -193,7 +193,7 @@ def _about_property(graph: Graph, property: Property, predicate: str, node: Node
     return Axiom(_BETWEEN_PROPERTIES[predicate], (property, other))
 
 
-def _typing(graph: Graph, subject: str, node: Node) -> Axiom | None:
+def _typing(graph: RdfGraph, subject: str, node: Node) -> Axiom | None:
     if isinstance(node, Literal):
         raise Malformed
     if node in _CHARACTERISTICS:
@@ -224,17 +224,17 @@ def _typing(graph: Graph, subject: str, node: Node) -> Axiom | None:
     return Axiom("Type", (graph.member(subject), graph.concept(node)))
 
 
-def _atoms(graph: Graph, rule: str, side: str) -> str:
+def _atoms(graph: RdfGraph, rule: str, side: str) -> str:
     predicates = [_SWRL + name for name in ("classPredicate", "propertyPredicate", "builtin", "dataRange")]
     atoms = graph.items(graph.one(rule, _SWRL + side))
     return ", ".join(sorted(_describe(graph, name) for atom in atoms for name in graph.values(atom, *predicates)))
 
 
-def _unread(graph: Graph, triple: Triple) -> Axiom:
+def _unread(graph: RdfGraph, triple: Triple) -> Axiom:
     return Axiom("Unread", text=" ".join(_describe(graph, node) for node in triple))
 
 
-def _describe(graph: Graph, node: Node, levels: int = 2) -> str:
+def _describe(graph: RdfGraph, node: Node, levels: int = 2) -> str:
     """Turtle, roughly, and without the names of blank nodes, which change from one reading to the next."""
     if isinstance(node, Literal):
         return f'"{node.text[:40]}"'

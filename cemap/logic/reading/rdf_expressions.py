@@ -57,7 +57,7 @@ def is_blank(node: Node) -> bool:
     return isinstance(node, str) and node.startswith("_:")
 
 
-class Graph:
+class RdfGraph:
     def __init__(self, triples: Sequence[Triple], data_properties: frozenset[str] = frozenset()) -> None:
         self.about: dict[Node, dict[str, list[Node]]] = defaultdict(dict)
         for subject, predicate, node in triples:

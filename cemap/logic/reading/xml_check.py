@@ -14,7 +14,7 @@ _OUTSIDE = "its DOCTYPE refers to another file, which cemap never opens. Remove 
 
 
 @dataclass
-class Outline:
+class XmlSummary:
     root: str = ""
     depth: int = 0
     uses_rdf: bool = False
@@ -22,8 +22,8 @@ class Outline:
     entities: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1))
 
 
-def outline(content: bytes) -> Outline:
-    found, level, inherits_language = Outline(), 0, False
+def outline(content: bytes) -> XmlSummary:
+    found, level, inherits_language = XmlSummary(), 0, False
 
     def doctype(_name: str, system: str | None, *_: object) -> None:
         if system:

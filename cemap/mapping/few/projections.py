@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from cemap.mapping.mapper import MapperModule
-from cemap.mapping.operations import Graph, Layer
+from cemap.mapping.operations import Layer, LayerGraph
 from cemap.networks.taps import Tap
 
 AXES = 96
@@ -27,7 +27,7 @@ class Projection:
     def linear(self, weights: Tensor, bias: Tensor) -> MapperModule:
         """`points @ weights + bias`, from the activations themselves."""
         with torch.random.fork_rng(devices=[]):
-            graph = Graph([Layer("dense", 1, 0, 1)], len(self.mean))
+            graph = LayerGraph([Layer("dense", 1, 0, 1)], len(self.mean))
         graph.load_state_dict({"layers.0.0.weight": (self.axes @ weights)[None], "layers.0.0.bias": bias.reshape(1)})
         return MapperModule(graph, self.mean, self.spread)
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cemap.mapping.adam import Adam
+from cemap.mapping.engine.adam import Adam
 from cemap.mapping.few.diagram import Diagram
 from cemap.mapping.few.folds import FOLDS, Folds, Lines
 from cemap.mapping.few.projections import Projection

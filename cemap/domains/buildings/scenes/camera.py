@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from cemap.domains.buildings.scenes.scene import Camera
+from cemap.rendering.staged import HALF_VIEW
 
-# One lens for all scenes: the lot fills the picture from 60 m, and half of its width from 120 m.
-HALF_VIEW = 13.0 / 60  # The tangent of half the angle of view.
 TARGET = np.array([-3.2, 3.2, 4.6])
 
 

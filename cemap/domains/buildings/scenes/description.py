@@ -12,9 +12,9 @@ from random import Random
 from cemap.domains.buildings.scenes.models import FEATURES, MODELS, check_features
 from cemap.domains.buildings.scenes.placement import YARD, arrange
 from cemap.domains.buildings.scenes.scene import Building, Camera, Item, Scene, Surface
-from cemap.domains.buildings.scenes.textures import GROUND_TEXTURES, PLAIN, WALL_TEXTURES
 from cemap.domains.buildings.scenes.visibility import LEAST_SHARE, ON_ROOF
 from cemap.errors import CemapError
+from cemap.rendering.textures import GROUND_TEXTURES, PLAIN, WALL_TEXTURES
 
 Range = tuple[float, float]
 

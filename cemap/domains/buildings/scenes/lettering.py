@@ -1,6 +1,6 @@
 """Block capitals for signs, bold enough to survive small images."""
 
-from cemap.domains.buildings.scenes.mesh import Mesh, Paint, join, panel
+from cemap.rendering.mesh import Mesh, Paint, join, panel
 
 # Each stroke is four digits, left, right, bottom and top, on a grid 3 wide and 5 high.
 _STROKES = {

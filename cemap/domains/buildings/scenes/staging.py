@@ -1,36 +1,24 @@
 """Turn a scene into what a renderer needs: nameless coloured triangles, a camera and a sun."""
 
-from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
 
 from cemap.domains.buildings.scenes.camera import pose
-from cemap.domains.buildings.scenes.mesh import LIGHT, MAIN, METAL, Mesh, area_normals, box, face, join
 from cemap.domains.buildings.scenes.models import model_mesh
 from cemap.domains.buildings.scenes.models.roofs import PARAPET
 from cemap.domains.buildings.scenes.scene import Item, Scene
-from cemap.domains.buildings.scenes.textures import REPEAT, TEXTURES
+from cemap.rendering.mesh import LIGHT, MAIN, METAL, Mesh, area_normals, box, face, join
+from cemap.rendering.staged import SUN, StagedScene
+from cemap.rendering.textures import REPEAT, TEXTURES
 
-SUN = np.array([-0.2, -0.58, 0.79]) / np.linalg.norm([-0.2, -0.58, 0.79])  # The direction towards it.
 _FIXED_PAINTS = ("#f5f3ee", "#26282e", "#7db8dc", "#9a9da3")  # Light, dark, glass and metal.
 _SHADE = 0.42
 _HORIZON = 2000.0
 _GRID = 48  # Every shadow falls within this many metres of the origin.
 
 
-@dataclass(frozen=True, eq=False)
-class Stage:
-    triangles: np.ndarray  # (n, 3 corners, xyz)
-    normals: np.ndarray  # (n, xyz), of length 1
-    colours: np.ndarray  # (n, 3), linear RGB
-    textures: np.ndarray  # (n,): 0 for none, else one more than the place in TEXTURES
-    uvs: np.ndarray  # (n, 3 corners, 2)
-    exposed: np.ndarray  # (n,): true where no shadow can fall, so that the renderer need not look for one
-    camera: np.ndarray  # (4, 4), see `pose`
-
-
-def stage(scene: Scene) -> Stage:
+def stage(scene: Scene) -> StagedScene:
     building, walls, ground = scene.building, scene.walls, scene.ground
     shell = _shell(building.height).scaled(building.width, building.depth, 1)
     solids = [
@@ -53,7 +41,7 @@ def stage(scene: Scene) -> Stage:
     level = normals[:, 2:] > 0.5
     uvs = np.stack([np.where(level, x, x + y), np.where(level, y, z)], axis=2)
     exposed = np.arange(len(triangles)) < len(_ground().triangles)
-    return Stage(triangles, normals, colours[kept], textures[kept], uvs, exposed, camera)
+    return StagedScene(triangles, normals, colours[kept], textures[kept], uvs, exposed, camera)
 
 
 def item_mesh(item: Item) -> Mesh:

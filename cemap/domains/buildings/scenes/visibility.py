@@ -11,10 +11,10 @@ from itertools import pairwise, product
 import numpy as np
 
 from cemap.domains.buildings.scenes.camera import pose, project
-from cemap.domains.buildings.scenes.mesh import area_normals
 from cemap.domains.buildings.scenes.models import model_mesh
 from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
 from cemap.domains.buildings.scenes.scene import Item, Scene
+from cemap.rendering.mesh import area_normals
 
 _POINTS = 160
 _LAYERS = 5

@@ -6,7 +6,6 @@ Models face -y and stand on z = 0. Those for a wall have it behind them at y = 0
 from collections.abc import Callable, Collection
 from functools import cache
 
-from cemap.domains.buildings.scenes.mesh import Mesh
 from cemap.domains.buildings.scenes.models import (
     annexes,
     facade,
@@ -19,6 +18,7 @@ from cemap.domains.buildings.scenes.models import (
     vehicles,
 )
 from cemap.errors import CemapError
+from cemap.rendering.mesh import Mesh
 
 _FEATURES: dict[str, tuple[Callable[[], Mesh], ...]] = {
     "Door": facade.DOORS,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     LIGHT,

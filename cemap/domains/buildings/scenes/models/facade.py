@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     GLASS,
@@ -14,7 +14,7 @@ from cemap.domains.buildings.scenes.mesh import (
     METAL,
     SHADE,
     Mesh,
-    Outline,
+    Polygon,
     arch,
     ball,
     box,
@@ -124,7 +124,7 @@ def bay_window() -> Mesh:
     return _glazing(1.3, (0.7, 2.8), 3, 1, y=-0.5) + box(LIGHT, 1.38, (-0.6, 0), (2.8, 2.98)) + _sill(1.38)
 
 
-def _canopy(profile: Outline, stripes: int, scallops: bool = False) -> Mesh:
+def _canopy(profile: Polygon, stripes: int, scallops: bool = False) -> Mesh:
     """Striped cloth over a profile of (distance from the wall, z) whose second corner is the lower front edge."""
     reach, hem = profile[1]
     parts = []

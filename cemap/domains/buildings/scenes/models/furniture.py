@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     GLASS,

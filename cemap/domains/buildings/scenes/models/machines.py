@@ -1,6 +1,7 @@
 """Construction machinery, working towards +x."""
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.domains.buildings.scenes.models.vehicles import wheels
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     GLASS,
@@ -18,7 +19,6 @@ from cemap.domains.buildings.scenes.mesh import (
     taper,
     tube,
 )
-from cemap.domains.buildings.scenes.models.vehicles import wheels
 
 
 def _tracks(x: float) -> Mesh:

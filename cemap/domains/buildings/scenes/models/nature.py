@@ -1,6 +1,6 @@
 """The background: trees, bushes and rocks. Nothing is man-made, so nothing passes for a feature."""
 
-from cemap.domains.buildings.scenes.mesh import ACCENT, MAIN, Mesh, ball, join, lathe
+from cemap.rendering.mesh import ACCENT, MAIN, Mesh, ball, join, lathe
 
 
 def _trunk(height: float) -> Mesh:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     LIGHT,

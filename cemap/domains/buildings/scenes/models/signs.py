@@ -1,14 +1,15 @@
 """Billboards on the roof, lettered signs on a wall, and signs on a pole."""
 
 from cemap.domains.buildings.scenes.lettering import word
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     LIGHT,
     MAIN,
     SHADE,
     Mesh,
-    Outline,
+    Polygon,
     box,
     circle,
     decal,
@@ -19,7 +20,6 @@ from cemap.domains.buildings.scenes.mesh import (
     star,
     tube,
 )
-from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
 
 _LEAN = 0.25  # Every board leans back, so that a camera high above sees its face and not only its edge.
 
@@ -115,7 +115,7 @@ def diner_sign() -> Mesh:
 
 
 def diamond_sign() -> Mesh:
-    def diamond(reach: float) -> Outline:
+    def diamond(reach: float) -> Polygon:
         return [(0, 5.4 - reach), (reach, 5.4), (0, 5.4 + reach), (-reach, 5.4)]
 
     emblem = decal(LIGHT, diamond(1.4), -0.34) + decal(DARK, circle(0, 5.4, 0.55), -0.36)
@@ -127,7 +127,7 @@ def star_sign() -> Mesh:
 
 
 def shield_sign() -> Mesh:
-    def shield(size: float) -> Outline:
+    def shield(size: float) -> Polygon:
         return [(size * x, 5.4 + size * z) for x, z in ((0, -1.1), (1, -0.3), (1, 0.9), (-1, 0.9), (-1, -0.3))]
 
     emblem = decal(LIGHT, shield(1.2), -0.34) + decal(DARK, star(0, 5.5, 0.8), -0.36)

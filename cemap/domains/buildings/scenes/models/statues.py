@@ -1,6 +1,7 @@
 """Statues on a plinth, for the roof. Each figure is of one colour, like a casting."""
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
+from cemap.rendering.mesh import (
     DARK,
     LIGHT,
     MAIN,
@@ -15,7 +16,6 @@ from cemap.domains.buildings.scenes.mesh import (
     taper,
     tube,
 )
-from cemap.domains.buildings.scenes.models.roofs import PARAPET, RIDGE
 
 
 def _on_plinth(*parts: Mesh, half_width: float = 1.1) -> Mesh:

@@ -1,6 +1,6 @@
 """Cars and trucks, driving towards +x."""
 
-from cemap.domains.buildings.scenes.mesh import (
+from cemap.rendering.mesh import (
     ACCENT,
     DARK,
     GLASS,
@@ -9,7 +9,7 @@ from cemap.domains.buildings.scenes.mesh import (
     METAL,
     SHADE,
     Mesh,
-    Outline,
+    Polygon,
     arch,
     box,
     circle,
@@ -32,7 +32,7 @@ def _lamps(x: float, z: float) -> Mesh:
     return box(LIGHT, (x - 0.2, x + 0.05), (0.55, 1.05), (z, z + 0.3)).paired("y")
 
 
-def _car(body: Outline, belt: float, base: tuple[float, float], roof: tuple[float, float], top: float) -> Mesh:
+def _car(body: Polygon, belt: float, base: tuple[float, float], roof: tuple[float, float], top: float) -> Mesh:
     """A body, and from its belt line up to `top` a glass cabin that narrows from `base` to `roof`."""
     nose = max(x for x, _ in body)
     pillar = tube(MAIN, 0.11, (sum(base) / 2, 1.1, belt), (sum(roof) / 2, 0.9, top), sides=4)

@@ -1,0 +1,1 @@
+"""The Python API: `fit`, `load`, `Explainer` and the surrogates' functions."""

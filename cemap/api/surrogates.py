@@ -1,0 +1,148 @@
+"""`cemap.wrap`, `cemap.fit_surrogate` and `cemap.compare`."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter, ValidationError
+
+from cemap.api import comparison
+from cemap.api.explainer import Explainer, bundle_of
+from cemap.api.fit import checked_seed
+from cemap.bundle.bundle import Bundle
+from cemap.environments.arena import Arena
+from cemap.environments.environment import name_things, open_environment
+from cemap.environments.names import known_names
+from cemap.environments.settings import Gym
+from cemap.errors import CemapError
+from cemap.explain.justifier import MIN_BELIEF
+from cemap.explain.options import unit
+from cemap.fitting.description import describe
+from cemap.inputs.batches import listed
+from cemap.inputs.rows import as_rows
+from cemap.logic import read_ontology
+from cemap.networks.borrowing import seeded
+from cemap.networks.outputs import Outputs
+from cemap.surrogates.fitting.settings import SETTINGS
+from cemap.surrogates.fitting.training import Material, fitted_unit, train_surrogate
+from cemap.surrogates.models.grey_box import UNLABELLED
+
+NO_ONTOLOGY = "Ontology(<http://cemap.example/none> Declaration(Class(<http://cemap.example/none#Input>)))"
+
+
+def wrap(
+    model: torch.nn.Module,
+    inputs: Any,
+    outputs: Sequence[str] | str,
+    *,
+    variables: Sequence[str] = (),
+    preprocess: Any = None,
+    task: str | None = None,
+    scores: str | None = None,
+) -> Explainer:
+    """An explainer without an ontology, to which `fit_surrogate` adds methods. A few inputs are enough.
+
+    variables: a name for each value of a vector; by default a DataFrame's columns
+    task: "multiclass" (the default for several logits), "multilabel", or "action" for an agent
+    scores: as for `cemap.fit`, or "q_values"
+    """
+    is_agent = task == "action" or scores == "q_values"
+    options = {"task": "multiclass" if is_agent else task, "scores": "logits" if scores == "q_values" else scores}
+    network = describe(model, as_rows(inputs), None, outputs, {}, preprocess=preprocess, **options)
+    if is_agent:
+        network.outputs = replace(network.outputs, kind="action", values=scores or network.outputs.values)  # type: ignore[arg-type]
+    names = [str(name) for name in (variables if len(variables) else getattr(inputs, "columns", ()))]
+    if names and getattr(network.input, "shape", None) != (len(names),):
+        raise CemapError(f"variables has {len(names)} names, but an input is not a vector of that many values.")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "none.ofn").write_text(NO_ONTOLOGY, encoding="utf-8")
+        ontology = read_ontology(Path(folder, "none.ofn"))
+    return Explainer(Bundle(network, (), ontology, MIN_BELIEF, {}, {"domain": "wrap", "variables": names}))
+
+
+def fit_surrogate(
+    explainer: Explainer,
+    method: str,
+    inputs: Any = None,
+    labels: Any = None,
+    *,
+    environment: str | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Explainer:
+    """A new explainer that also has the method "soft_tree", "grey_box" or "action_influence".
+
+    labels: for each input the name or number of its true class, or None; True or False for a single output
+    environment: an agent's Gymnasium id, or "module:function"
+    settings: the keys of the study file's table for that method
+    """
+    bundle, method, seed = bundle_of(explainer), str(method).lower(), checked_seed(seed)
+    own, outputs = _settings(method, settings), bundle.network.outputs
+    rows = None if inputs is None else listed(inputs, bundle.network.input)
+    if labels is not None:
+        if rows is None or len(labels) != len(rows):
+            raise CemapError("labels must have an entry for each input, with None where it is unlabelled.")
+        single = fitted_unit(outputs, getattr(own, "output", None)) is not None
+        labels = np.array([_class_number(label, outputs, single) for label in labels])
+    arena = _arena(bundle, environment)
+    if arena and arena.environment.shape == (len(arena.names.variables),):
+        bundle = replace(bundle, origin={**bundle.origin, "variables": list(arena.names.variables)})
+    with seeded(seed):
+        surrogate = train_surrogate(bundle, own, Material(rows, labels, arena), seed)
+    return Explainer(replace(bundle, surrogates={**bundle.surrogates, method: surrogate}, comparison=()))
+
+
+def compare(
+    explainer: Explainer, train: Any, test: Any, *, environment: str | None = None, seed: int = 0
+) -> list[dict[str, Any]]:
+    """A row for each method on the `test` inputs, and for a plain CART tree that learns from the `train` inputs."""
+    bundle = bundle_of(explainer)
+    train, test = (listed(each, bundle.network.input) for each in (train, test))
+    if not (len(train) and len(test)):
+        raise CemapError("Give some inputs for train and some for test.")
+    return comparison.compare(bundle, train, test, _arena(bundle, environment), checked_seed(seed))
+
+
+def _settings(method: str, given: dict[str, Any]) -> Any:
+    if method not in SETTINGS:
+        raise CemapError(f"method must be {' or '.join(SETTINGS)}, not {method}.")
+    try:
+        return TypeAdapter(SETTINGS[method]).validate_python(given, extra="forbid")
+    except ValidationError as error:
+        first, keys = error.errors()[0], ", ".join(SETTINGS[method].__dataclass_fields__)  # type: ignore[attr-defined]
+        place = "".join(f"{name}: " for name in first["loc"][:1])
+        raise CemapError(f"In the settings, {place}{first['msg']}. Those of {method} are {keys}.") from None
+
+
+def _class_number(label: Any, outputs: Outputs, single: bool) -> int:
+    label = label.item() if hasattr(label, "item") else label
+    if label is None or str(label).strip() in ("", "nan", "<NA>", "-1", "-1.0"):
+        return UNLABELLED
+    if not single:
+        return unit(outputs, int(label) if isinstance(label, float) and label.is_integer() else label, "labels")
+    if label not in (0, 1):
+        raise CemapError(f"For a single output, each label must be True, False or None, not {label!r:.60}.")
+    return int(label)
+
+
+def _arena(bundle: Bundle, name: str | None) -> Arena | None:
+    if name is None:
+        return None
+    outputs = bundle.network.outputs
+    if not isinstance(name, str) or outputs.kind != "action":
+        raise CemapError('environment is a Gymnasium id or "module:function", for an agent (task="action").')
+    environment = open_environment(Gym(environment=name), Path.cwd())
+    if (environment.shape, environment.actions) != (
+        getattr(bundle.network.input, "shape", None),
+        len(outputs.concepts),
+    ):
+        raise CemapError(
+            f"{name} has states of shape {environment.shape} and {environment.actions} actions, unlike the agent."
+        )
+    actions = bundle.origin.get("actions") or known_names(name).actions or outputs.concepts
+    settings = Gym(environment=name, variables=tuple(bundle.origin.get("variables", ())), actions=tuple(actions))
+    return Arena(environment, name_things(settings, environment))

@@ -1,0 +1,130 @@
+"""A main network, its mappers and the ontology in one folder: JSON, safetensors and OWL, never pickle."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError
+
+from cemap import __version__
+from cemap.bundle.manifest import (
+    ATTACHED,
+    MANIFEST,
+    ONTOLOGY,
+    Manifest,
+    checksums,
+    damaged,
+    open_manifest,
+)
+from cemap.bundle.replacing import replacing
+from cemap.bundle.tensors import (
+    MAPPERS,
+    NETWORK,
+    describe_network,
+    read_mappers,
+    read_network,
+    write_mappers,
+    write_weights,
+)
+from cemap.errors import CemapError
+from cemap.logic import Ontology, read_ontology, write_ontology
+from cemap.mapping.mapper import Control, Mapper
+from cemap.networks.main_network import MainNetwork
+from cemap.surrogates.models.stored import Surrogate, read_surrogate, write_surrogate
+
+if TYPE_CHECKING:
+    from cemap.storage import Location
+
+CONTROL, SURROGATE = "control-{}.safetensors", "surrogate-{}.safetensors"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    network: MainNetwork
+    mappers: tuple[Mapper, ...]
+    ontology: Ontology
+    min_belief: float
+    audit: Mapping[str, Any]
+    origin: Mapping[str, Any]
+    controls: Mapping[Control, tuple[Mapper, ...]] = field(default_factory=dict)  # each in the order of `mappers`
+    attachments: Mapping[str, bytes] = field(default_factory=dict)  # a domain's own files, by name
+    surrogates: Mapping[Any, Surrogate] = field(default_factory=dict)  # by method
+    comparison: tuple[dict[str, Any], ...] = ()  # of the methods
+
+    @property
+    def methods(self) -> list[str]:
+        return ["ontology"] * bool(self.mappers) + list(self.surrogates)
+
+
+def open_bundle(name: str | PathLike[str], model: Any = None) -> Bundle:
+    """From a folder or its URL."""
+    if not (isinstance(name, str) and "://" in name):
+        return read_bundle(Path(name).expanduser(), model)
+    from cemap.storage import Location
+
+    with fetched_bundle(Location.of(name)) as folder:
+        return read_bundle(folder, model)
+
+
+def fetched_bundle(place: "Location") -> AbstractContextManager[Path]:
+    """Refuses any other folder of a store before downloading it, since a whole run may hold gigabytes."""
+    if place.store and not (place / MANIFEST).exists():
+        raise CemapError(f"{place} is not a bundle: it has no {MANIFEST}. A run's bundles are in its bundles/ folder.")
+    return place.fetched()
+
+
+def read_bundle(folder: Path, model: Any = None) -> Bundle:
+    """`model` is as for `cemap.load`."""
+    manifest = open_manifest(folder)
+    try:
+        network = read_network(folder / NETWORK, manifest.network, model)
+        mappers = read_mappers(folder / MAPPERS, manifest.mappers)
+        controls = {
+            name: read_mappers(folder / CONTROL.format(name), cards) for name, cards in manifest.controls.items()
+        }
+        surrogates = {
+            name: read_surrogate(folder / SURROGATE.format(name), card) for name, card in manifest.surrogates.items()
+        }
+        for tap in {tap for card in manifest.mappers for tap in card.taps}:
+            network.module.get_submodule(tap.layer)
+    except (SafetensorError, RuntimeError, KeyError, ValueError, AttributeError) as error:
+        raise damaged(folder, f"its weights do not fit {MANIFEST} ({str(error).splitlines()[0]})") from None
+    if any(card.network != network.fingerprint for card in manifest.mappers):
+        raise damaged(folder, "its mappers were trained on another network")
+    ontology = read_ontology(folder / manifest.ontology)
+    attachments = {
+        Path(name).name: (folder / name).read_bytes() for name in manifest.files if name.startswith(ATTACHED)
+    }
+    about = manifest.min_belief, manifest.audit, manifest.origin
+    return Bundle(network, mappers, ontology, *about, controls, attachments, surrogates, manifest.comparison)
+
+
+def write_bundle(bundle: Bundle, folder: Path) -> None:
+    """Replaces an earlier bundle once the new one is whole. Files that were not part of it stay."""
+    with replacing(folder) as draft:
+        (draft / ONTOLOGY).mkdir(parents=True)
+        write_weights(draft / NETWORK, bundle.network.module)
+        write_mappers(draft / MAPPERS, bundle.mappers)
+        for name, mappers in bundle.controls.items():
+            write_mappers(draft / CONTROL.format(name), mappers)
+        for file, content in bundle.attachments.items():
+            (draft / ATTACHED).mkdir(exist_ok=True)
+            (draft / ATTACHED / file).write_bytes(content)
+        cards = {name: write_surrogate(draft / SURROGATE.format(name), own) for name, own in bundle.surrogates.items()}
+        ontology = write_ontology(bundle.ontology, draft / ONTOLOGY)
+        Manifest(
+            written_by=f"cemap {__version__}",
+            network=describe_network(bundle.network),
+            mappers=tuple(mapper.card for mapper in bundle.mappers),
+            ontology=ontology.relative_to(draft).as_posix(),
+            min_belief=bundle.min_belief,
+            audit=dict(bundle.audit),
+            origin=dict(bundle.origin),
+            files=dict(checksums(draft)),
+            controls={name: tuple(each.card for each in mappers) for name, mappers in bundle.controls.items()},
+            surrogates=cards,
+            comparison=bundle.comparison,
+        ).write(draft)

@@ -1,6 +1,0 @@
-"""Rendering with Blender's Cycles. This package imports without bpy, which only a child process loads."""
-
-from cemap.domains.buildings.blender.installation import require_blender
-from cemap.domains.buildings.blender.renderer import Renderer
-
-__all__ = ["Renderer", "require_blender"]

@@ -1,0 +1,141 @@
+"""A study of a user's own model: the steps of `cemap.fit` up to the split, and then the common stages."""
+
+import textwrap
+import warnings
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cemap.bundle.tensors import describe_network
+from cemap.domains.custom.checkpoints import code_fingerprint, trained_model
+from cemap.domains.custom.copies import RESERVED, copy_splits
+from cemap.domains.custom.settings import Data, Model
+from cemap.domains.custom.sources import open_source
+from cemap.errors import CemapError, require_within
+from cemap.fitting.problem import Problem, pose_problem
+from cemap.inputs.batches import batches
+from cemap.labels.usable import FEWEST
+from cemap.logic import read_ontology
+from cemap.networks.borrowing import seeded
+from cemap.stages import Stage
+from cemap.study import settings as common
+from cemap.study.domain import RunContext
+from cemap.study.outline import Outline, PlannedStage, Sketch, measure
+from cemap.study.subjects import SavedNetwork, Subject, Title, save_weights, slug
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(common.Study):
+    data: Data
+    model: Model
+
+    def __post_init__(self) -> None:
+        require_within(0, 2**32 - 1, self, "seed")
+
+
+class Domain:
+    def __init__(self, path: Path, study: Study) -> None:
+        self.study, self.name, self.folder = study, slug(path.stem), path.parent
+        data, model, paths = study.data, study.model, _existing(path, study)
+        self.ontology = read_ontology(paths["data.ontology"])
+        self.source = open_source(paths["data.inputs"], paths["data.labels"], data.columns)
+        given = self.source.rows, self.source.labels, self.ontology, model.outputs, model.layers, data.concepts
+        options: dict[str, Any] = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
+        with seeded(study.seed):
+            module = trained_model(model.factory, self.folder, paths.get("model.weights"))
+            try:
+                self.problem = pose_problem(module, *given, study.seed, **options)
+            except CemapError as error:
+                raise CemapError(str(error).replace("`concepts`", "[data.concepts]")) from None
+        if taken := [name for name in self.problem.labels.columns if name in RESERVED]:
+            raise CemapError(f"A run's tables have their own column called {taken[0]}. Rename that class.")
+        self.code = code_fingerprint(module, model.factory, self.folder)  # once it has run, which may import more
+        self.parts = _with_test_part(self.problem, study.seed)
+        self.compared = self._compared(path)
+
+    def prepare(self, place: RunContext) -> list[Subject]:
+        network, labels = self.problem.network, self.problem.labels
+        card = describe_network(network)
+        stage = Stage.within(place.run, "network", self.name, card, self.code)
+        if not stage.done:
+            stage.start()
+            save_weights(stage, network.module)
+            stage.finish({"network": asdict(card)})
+        subject = Subject(
+            title=Title(self.name, textwrap.shorten(", ".join(card.output.concepts), 100, placeholder=" ...")),
+            network=SavedNetwork(stage, *_from_here(self.study.model.factory, self.folder)),
+            layers=self.problem.layers,
+            ontology=self.ontology,
+            splits=copy_splits(self.source, labels.columns, self.parts, place.run, place.progress),
+            citable=tuple(self.problem.citable),
+            seed=self.study.seed,
+            origin={"domain": "custom", "columns": labels.choices},
+            compared=self.compared,
+        )
+        return [subject]
+
+    def outline(self) -> Outline:
+        network, source = self.problem.network, self.source
+        first = self.parts["train"][:8]
+        measured = measure(network, self.problem.layers, next(batches(source.rows, network.input, first)))
+        examples = {part: len(rows) for part, rows in self.parts.items()}
+        count, size = sum(examples.values()), float(np.mean([len(source.content(row)) for row in first]))
+        copying = PlannedStage("Copy inputs", count, "inputs", count * (2e-4 + size / 1e8), count * size)
+        return Outline([copying], [Sketch(measured, examples, len(self.problem.citable), len(self.compared))])
+
+    def _compared(self, path: Path) -> tuple[str, ...]:
+        comparison, labels, citable = self.study.comparison, self.problem.labels, self.problem.citable
+        known = {name: name for name in citable} | dict(labels.resolution)
+        names = [name for listed in comparison.concepts.values() for name in listed]
+        for name in names:
+            if known.get(name) not in citable:
+                hint = common.did_you_mean(name, citable)
+                raise CemapError(f"{path}: comparison.concepts names {name}, which is not a labelled concept. {hint}")
+            for part, rows in self.parts.items():
+                values = labels.columns[known[name]][rows]
+                if (most := 2 * min((values == 0).sum(), (values == 1).sum())) < getattr(comparison, part):
+                    raise CemapError(
+                        f"{path}: the labels of {name} fill a balanced set of only {most}. "
+                        f"Lower comparison.{part}, or label more inputs."
+                    )
+        return tuple(dict.fromkeys(known[name] for name in names))
+
+
+def _existing(path: Path, study: Study) -> dict[str, Path]:
+    names = {f"data.{key}": getattr(study.data, key) for key in ("inputs", "labels", "ontology")}
+    names |= {"model.weights": study.model.weights} if study.model.weights else {}
+    paths = {key: path.parent / Path(name).expanduser() for key, name in names.items()}
+    if missing := [f"{key}: {each}" for key, each in paths.items() if not each.exists()]:
+        raise CemapError("\n  ".join([f"{path} names files that do not exist. Paths are relative to it.", *missing]))
+    return paths
+
+
+def _with_test_part(problem: Problem, seed: int) -> dict[str, np.ndarray]:
+    """Unlike `cemap.fit`, a study is audited however few its labels are."""
+    parts = problem.parts
+    if len(parts["test"]):
+        return parts
+    table = np.column_stack([problem.labels.columns[concept] for concept in problem.citable])
+    marks = np.concatenate([table == 1, table == 0], axis=1)
+    spare, wanted = marks.sum(axis=0) - FEWEST, marks.any(axis=1).sum() // 5
+    test: list[int] = []
+    for row in np.random.default_rng(seed).permutation(parts["train"]):
+        if len(test) < wanted and marks[row].any() and (spare >= marks[row]).all():
+            spare -= marks[row]
+            test.append(row)
+    if not test:
+        raise CemapError("The labels are too few to hold any out for the audit. Label more inputs, or use cemap.fit.")
+    warnings.warn(f"The audit will rest on {len(test)} held-out inputs, so its figures are rough.", stacklevel=2)
+    return parts | {"train": np.setdiff1d(parts["train"], test), "test": np.sort(test)}
+
+
+def _from_here(factory: str, folder: Path) -> tuple[str, Path]:
+    """The factory as `--model` would take it in the working folder, if that is possible, and where to look for it."""
+    module, _, attribute = factory.rpartition(":")
+    file = folder / (Path(module).expanduser() if module.endswith(".py") else f"{module.replace('.', '/')}.py")
+    is_whole = module.endswith(".py") or "." not in module or (file.parent / "__init__.py").exists()
+    if folder.resolve() != Path.cwd().resolve() and file.is_file() and is_whole:
+        return f"{file}:{attribute}", Path.cwd()
+    return factory, folder.resolve()

@@ -1,0 +1,1 @@
+"""Gymnasium environments and the agents that play them."""

@@ -1,0 +1,1 @@
+"""Inputs as users give them, and as a network takes them."""

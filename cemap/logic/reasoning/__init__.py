@@ -1,0 +1,1 @@
+"""Deciding what follows from an ontology."""

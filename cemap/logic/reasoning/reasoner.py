@@ -1,0 +1,262 @@
+"""Questions about one thing: what follows from an ontology and some observations, and why."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any, TypeVar
+
+from cemap.errors import CemapError
+from cemap.logic import limits
+from cemap.logic.justification import Justification, present
+from cemap.logic.ontology import Ontology
+from cemap.logic.reasoning.changes import observable, smallest_changes
+from cemap.logic.reasoning.closure import closure
+from cemap.logic.reasoning.cores import CoreMap, shrink
+from cemap.logic.reasoning.coverage import approximated, cover, unsupported
+from cemap.logic.reasoning.effort import Effort, OutOfEffort
+from cemap.logic.reasoning.tableau import Tableau
+from cemap.logic.syntax import THING, Axiom, Concept, Individual, Observation, OneOf, walk
+
+T = TypeVar("T")
+
+_MEMORY = 50_000  # in clauses, or their worth in other things remembered
+_CANDIDATES = 64  # at least this many are sought, to choose the best few from
+
+
+class Reasoner:
+    """Build one and keep it: it learns from each question. Calls from several threads take turns.
+
+    Each of the `closed` classes is assumed to have no other kinds than its stated subclasses.
+    """
+
+    def __init__(self, ontology: Ontology, closed: Sequence[Concept] = ()) -> None:
+        self.ontology, self.closed = ontology, tuple(dict.fromkeys(closed))
+        self.coverage = cover([*ontology.axioms, *(closure(ontology, concept) for concept in self.closed)])
+        self._axioms = sorted(self.coverage.used, key=lambda axiom: (axiom.assumed, _length(axiom)))
+        self._lock = threading.Lock()
+        self._renew()
+        self.known_consistent = self._check_ontology()
+        self.complete = self.known_consistent and not self.coverage.left_out and not self.coverage.partly_used
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reasoner, (self.ontology, self.closed)
+
+    def complete_for(self, concepts: Sequence[Concept]) -> bool:
+        """Whether every consequence is found in a question that mentions these concepts."""
+        return self.complete and not approximated(concepts, self.coverage.hierarchy)
+
+    def consistent(self, observations: Sequence[Observation]) -> bool | None:
+        """None if the effort limit is reached."""
+        with self._lock:
+            literals = self._begin(observations)
+            try:
+                return self._test(literals) is None
+            except OutOfEffort:
+                return None
+
+    def verdict(self, observations: Sequence[Observation], target: Concept) -> str:
+        """One of entailed, refuted, undetermined, inconsistent and, past the effort limit, unknown."""
+        with self._lock:
+            literals, goal = self._begin(observations), self._literal(target)
+            try:
+                core = self._test([*literals, goal])
+                can_hold = core is None
+                can_fail = (core is None or goal in core) and self._test([*literals, -goal]) is None
+            except OutOfEffort:
+                return "unknown"
+        if can_hold:
+            return "undetermined" if can_fail else "entailed"
+        return "refuted" if can_fail else "inconsistent"
+
+    def reasons(
+        self, observations: Sequence[Observation], conclusion: Observation, limit: int = 64
+    ) -> list[tuple[Observation, ...]]:
+        """The minimal subsets that are consistent and entail the conclusion, those of early observations first."""
+        with self._lock:
+            return self._subsets(observations, conclusion, limit)
+
+    def conflicts(self, observations: Sequence[Observation], limit: int = 3) -> list[tuple[Observation, ...]]:
+        """The minimal inconsistent subsets, those of early observations first."""
+        with self._lock:
+            return self._subsets(observations, None, limit)
+
+    def justify(self, observations: Sequence[Observation], conclusion: Observation | None) -> Justification | None:
+        """One minimal justification of the conclusion, or with None, of the observations' inconsistency.
+
+        It prefers observations that hold, early ones and short axioms. It never argues from a contradiction.
+        None if there is none, or none was found within the effort limit.
+        """
+        with self._lock, suppress(OutOfEffort):
+            given = dict(zip(self._begin(observations), observations, strict=True))
+            denial = self._denial(conclusion)
+            preferred = sorted(given, key=lambda literal: not given[literal].holds)
+            if (core := self._test(preferred + denial)) is None:
+                return None
+            chosen = frozenset(shrink(preferred, lambda literals: self._test(literals + denial), core))
+            reason = chosen if self._is_reason(chosen, denial) else next(self._reasons(preferred, denial), None)
+            if reason is None:
+                return None
+            used = tuple(observation for literal, observation in given.items() if literal in reason)
+            key = frozenset(used), conclusion
+            if key not in self._justified:
+                self._justified[key] = present(self.ontology, used, self._fewest_axioms([*reason, *denial]), conclusion)
+            return replace(self._justified[key], observations=used)
+        return None
+
+    def justifications(
+        self, observations: Sequence[Observation], conclusion: Observation | None, limit: int
+    ) -> tuple[list[Justification], bool]:
+        """The `limit` shortest of the minimal justifications that were found, and whether there may be others."""
+        with self._lock:
+            given = dict(zip(self._begin(observations, limits.SEARCH_EFFORT), observations, strict=True))
+            denial, axiom_of = self._denial(conclusion), self._axiom_of
+
+            def test(items: list[int]) -> list[int] | None:
+                axioms = self._tableau.everything.intersection(items)
+                return self._tableau.core([*(item for item in items if item not in axioms), *denial], axioms)
+
+            cores = CoreMap().within([*axiom_of, *given], test, self._tableau.effort)
+            reasons = (core for core in cores if self._is_reason(core.intersection(given), denial))
+            found, finished = _collect(reasons, max(_CANDIDATES, 4 * limit))
+
+        def parts(core: frozenset[int]) -> tuple[list[Observation], list[Axiom]]:
+            axioms = [axiom_of[item] for item in sorted(core) if item in axiom_of]
+            return [observation for literal, observation in given.items() if literal in core], axioms
+
+        def cost(core: frozenset[int]) -> tuple[int, int, int, list[int]]:
+            used, axioms = parts(core)
+            assumed, length = sum(axiom.assumed for axiom in axioms), sum(map(_length, axioms))
+            return assumed, len(core), length, [*map(observations.index, used), *sorted(core.intersection(axiom_of))]
+
+        best = [present(self.ontology, *parts(core), conclusion) for core in sorted(found, key=cost)[:limit]]
+        return best, not finished or len(found) > limit
+
+    def why_not(
+        self, observations: Sequence[Observation], target: Concept, limit: int = 5
+    ) -> list[tuple[Observation, ...]]:
+        """Smallest sets of new or reversed observations that would make an undetermined target follow."""
+        with self._lock:
+            observed = self._begin(observations, limits.SEARCH_EFFORT)
+            concepts = [*(observation.concept for observation in observations), *observable(self._axioms, target)]
+            meaning: dict[int, Observation] = {}
+            for concept in concepts:
+                meaning.setdefault(self._literal(concept), Observation(concept, True))
+                meaning.setdefault(-self._literal(concept), Observation(concept, False))
+            search = smallest_changes(observed, list(meaning), self._literal(target), self._test, self._tableau.effort)
+            found, _ = _collect(search, max(_CANDIDATES, limit))
+        order = list(meaning)
+        places = sorted((sum(-new in observed for new in change), sorted(map(order.index, change))) for change in found)
+        return [tuple(meaning[order[index]] for index in indices) for _, indices in places[:limit]]
+
+    def _renew(self) -> None:
+        self._tableau = Tableau(self._axioms)
+        self._maps: dict[tuple[int, ...], CoreMap] = {}
+        self._consistent: dict[frozenset[int], bool] = {}
+        self._justified: dict[tuple[frozenset[Observation], Observation | None], Justification] = {}
+        self._axiom_of = dict(zip(self._tableau.encoding.selectors, self._axioms, strict=True))
+
+    def _begin(self, observations: Sequence[Observation], effort: int | None = None) -> list[int]:
+        """Starts a question, with a new budget of effort. Returns the observations' literals."""
+        if len(observations) > limits.OBSERVATIONS:
+            raise CemapError(f"A question may have {limits.OBSERVATIONS:,} observations. Give fewer.")
+        remembered = 10 * len(self._justified) + len(self._consistent)
+        if self._tableau.worn or remembered + sum(100 + known.clauses for known in self._maps.values()) > _MEMORY:
+            self._renew()
+        self._tableau.effort = Effort(effort)
+        return [self._literal(one.concept) if one.holds else -self._literal(one.concept) for one in observations]
+
+    def _literal(self, concept: Concept) -> int:
+        if (literal := self._tableau.encoding.known.get(concept)) is None:
+            if reason := unsupported([concept]):
+                raise CemapError(
+                    f"Cannot reason about '{self.ontology.show(concept)}': it has {reason}, which is outside the "
+                    "supported logic. Ask without it, using named classes, named properties and exact values."
+                )
+            literal = self._tableau.encoding.literal(concept)
+        return literal
+
+    def _denial(self, conclusion: Observation | None) -> list[int]:
+        return [] if conclusion is None else [self._literal(conclusion.concept) * (-1 if conclusion.holds else 1)]
+
+    def _test(self, literals: list[int]) -> list[int] | None:
+        return self._tableau.core(literals, self._tableau.everything)
+
+    def _fewest_axioms(self, impossible: list[int]) -> list[Axiom]:
+        """Choosing among all axioms gives the same, short ones every time. Choosing within one core is cheaper."""
+
+        def test(selectors: list[int]) -> list[int] | None:
+            return self._tableau.core(impossible, frozenset(selectors))
+
+        core = self._test(impossible) or []
+        if len(self._axioms) <= limits.COMPARED_AXIOMS:
+            with suppress(OutOfEffort):
+                return [self._axiom_of[selector] for selector in shrink(list(self._axiom_of), test, core)]
+        self._tableau.effort = Effort()
+        within_core = sorted(self._tableau.everything.intersection(core))
+        return [self._axiom_of[selector] for selector in shrink(within_core, test, core)]
+
+    def _is_reason(self, core: frozenset[int], denial: list[int]) -> bool:
+        """Observations that contradict each other entail anything, but are a reason for nothing."""
+        if denial and core not in self._consistent:
+            self._consistent[core] = self._test(list(core)) is None
+        return not denial or self._consistent[core]
+
+    def _reasons(self, literals: list[int], denial: list[int]) -> Iterator[frozenset[int]]:
+        known = self._maps.get(tuple(denial)) or self._maps.setdefault(tuple(denial), CoreMap())
+        cores = known.within(literals, lambda chosen: self._test(chosen + denial), self._tableau.effort)
+        return (core for core in cores if self._is_reason(core, denial))
+
+    def _subsets(
+        self, observations: Sequence[Observation], conclusion: Observation | None, limit: int
+    ) -> list[tuple[Observation, ...]]:
+        given = dict(zip(self._begin(observations), observations, strict=True))
+        denial, literals = self._denial(conclusion), list(given)
+        enough = max(_CANDIDATES, 2 * limit)
+        found, finished = _collect(self._reasons(literals, denial), enough)
+        if not finished:  # there may be very many, so make sure of those among the early observations
+            self._tableau.effort = Effort()
+            for count in range(1, len(literals) + 1):
+                early, finished = _collect(self._reasons(literals[:count], denial), enough)
+                found = list({*found, *early})
+                if len(early) >= limit or not finished:
+                    break
+        place = {literal: index for index, literal in enumerate(literals)}
+        ranked = sorted(sorted((place[literal] for literal in core), reverse=True) for core in found)
+        return [tuple(given[literals[index]] for index in reversed(places)) for places in ranked[:limit]]
+
+    def _check_ontology(self) -> bool:
+        """Raises if the ontology contradicts itself. False if that could not be settled."""
+        individuals = [entity for entity in self.ontology.entities if isinstance(entity, Individual)]
+        concepts: list[Concept] = [THING, *(OneOf((individual,)) for individual in individuals)]
+        self._tableau.effort = Effort(limits.ONTOLOGY_EFFORT)
+        for concept in concepts:
+            impossible = [self._tableau.encoding.literal(concept)]
+            try:
+                if self._test(impossible) is None:
+                    continue
+                axioms = self._fewest_axioms(impossible)
+            except OutOfEffort:
+                return False
+            lines = "".join(f"\n  {self.ontology.show(axiom)}{' (assumed)' * axiom.assumed}" for axiom in axioms)
+            raise CemapError(
+                "The ontology is inconsistent, so everything would follow from it. "
+                f"These axioms contradict each other; correct or remove one:{lines}"
+            )
+        return True
+
+
+def _length(axiom: Axiom) -> int:
+    return sum(1 for _ in walk(*axiom.operands))
+
+
+def _collect(search: Iterator[T], most: int) -> tuple[list[T], bool]:
+    """What a search finds within the effort limit, and whether that is all there is."""
+    found: list[T] = []
+    try:
+        for item in islice(search, most):
+            found.append(item)
+    except OutOfEffort:
+        return found, False
+    return found, len(found) < most

@@ -1,0 +1,1 @@
+"""Meshes, textures and Blender, for any domain."""

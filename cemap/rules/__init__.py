@@ -1,0 +1,1 @@
+"""Learning rules from a network's behaviour, for classifiers and agents alike."""

@@ -1,0 +1,43 @@
+"""Decision trees as plain data, and their leaves as rules."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cemap.rules.conditions import Condition, Variables
+
+Path = tuple[tuple[Condition, bool], ...]
+
+
+@dataclass(frozen=True)
+class Fork:
+    condition: Condition
+    no: "Tree"
+    yes: "Tree"
+
+
+Tree = Fork | int  # a leaf is its action
+
+
+@dataclass(frozen=True)
+class MinedRule:
+    conditions: Path
+    action: int
+
+    def applies(self, states: Variables) -> np.ndarray:
+        return np.all([condition(states) == holds for condition, holds in self.conditions], axis=0)
+
+
+def decide(tree: Tree, states: Variables, count: int) -> np.ndarray:
+    if isinstance(tree, int):
+        return np.full(count, tree)
+    return np.where(tree.condition(states), decide(tree.yes, states, count), decide(tree.no, states, count))
+
+
+def rules_of(tree: Tree, path: Path = ()) -> Iterator[MinedRule]:
+    if isinstance(tree, int):
+        yield MinedRule(path, tree)
+    else:
+        yield from rules_of(tree.yes, (*path, (tree.condition, True)))
+        yield from rules_of(tree.no, (*path, (tree.condition, False)))

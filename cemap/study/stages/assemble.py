@@ -1,0 +1,113 @@
+"""The bundle stage: a network with its chosen mappers, their controls and the ontology, audited on the test split."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from cemap.api.comparison import compare
+from cemap.bundle.bundle import Bundle, write_bundle
+from cemap.bundle.manifest import MANIFEST, Manifest, open_manifest, whole_manifest
+from cemap.progress import Progress
+from cemap.ray_runtime.cluster import Cluster
+from cemap.ray_runtime.trials import run_trials
+from cemap.seeds import derive_seed
+from cemap.stages import RECIPES, Stage, key_of
+from cemap.storage import Location
+from cemap.study.stages.audits import audit_dataset
+from cemap.study.stages.search import SearchJob, chosen_mappers
+from cemap.study.stages.surrogates import SurrogateJob, stored_inputs
+from cemap.study.subjects import Subject
+
+TITLE, UNIT = "Bundle and audit", "bundles"
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """As a job it audits. `write` then makes the bundle."""
+
+    subject: Subject
+    searches: Sequence[SearchJob]
+    surrogates: Sequence[SurrogateJob]
+    min_belief: float
+    run_folder: Location
+    steps: int = 1
+
+    @property
+    def folder(self) -> Location:
+        return self.run_folder / "bundles" / self.subject.title.name
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        edits = {"edits": self.subject.edits.key} if self.subject.edits else {}
+        return {**self.subject.origin, "test": self.subject.splits["test"].key, **edits}
+
+    @cached_property
+    def key(self) -> str:
+        mappers = [job.stage.manifest for job in self.searches]
+        attached = {name: hashlib.sha256(content).hexdigest() for name, content in self.subject.attachments.items()}
+        parts = mappers, attached, [job.stage.manifest for job in self.surrogates]
+        return key_of(RECIPES["bundle"], parts, self.subject.ontology.fingerprint, self.min_belief, self.origin)
+
+    @cached_property
+    def stage(self) -> Stage:
+        return Stage.within(self.run_folder, "audit", self.subject.title.name, self.key)
+
+    @property
+    def done(self) -> bool:
+        with self.folder.fetched() as folder:
+            manifest = whole_manifest(folder)
+        return manifest is not None and manifest.origin.get("key") == self.key
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """Of the written bundle."""
+        with self.folder.fetched() as folder:
+            return open_manifest(folder)
+
+    def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
+        subject, bundle = self.subject, self._bundle()
+        rows: Sequence[dict[str, Any]] = ()
+        if bundle.surrogates.keys() - {"action_influence"}:
+            train, test = (stored_inputs(subject.splits[part]) for part in ("train", "test"))
+            rows = compare(bundle, train, test, subject.arena, derive_seed(subject.seed, "comparison"))
+        figures = audit_dataset(bundle, subject.splits["test"], subject.edits).to_dict()
+        self.stage.finish({"audit": figures, "comparison": rows})
+        on_step()
+
+    def write(self) -> None:
+        found = self.stage.manifest
+        with self.folder.edited(last=MANIFEST) as folder:
+            write_bundle(replace(self._bundle(), audit=found["audit"], comparison=tuple(found["comparison"])), folder)
+
+    def _bundle(self) -> Bundle:
+        mappers: dict[Any, Any] = {}
+        for job in self.searches:
+            mappers[job.purpose] = mappers.get(job.purpose, ()) + chosen_mappers(job.stage)
+        return Bundle(
+            network=self.subject.network.load(),
+            mappers=mappers.pop("bundle"),
+            ontology=self.subject.ontology,
+            min_belief=self.min_belief,
+            audit={},
+            origin={"key": self.key, **self.origin},
+            controls=mappers,
+            attachments=self.subject.attachments,
+            surrogates={job.method: job.load() for job in self.surrogates},
+        )
+
+
+def assemble(assemblies: Sequence[Assembly], cluster: Cluster, progress: Progress) -> None:
+    """One bundle is not worth starting a worker for."""
+    pending = [assembly for assembly in assemblies if not assembly.done]
+    if len(pending) != 1:
+        run_trials(pending, cluster, progress, TITLE, UNIT, Assembly.write, accelerated=False)
+        return
+    with progress.step(TITLE, 1, UNIT) as advance:
+        if not pending[0].stage.done:
+            pending[0].run(torch.device("cpu"), lambda: None)
+        pending[0].write()
+        advance(1)

@@ -1,0 +1,1 @@
+"""MLflow: tracking a run, and fetching a logged bundle."""

@@ -1,0 +1,1 @@
+"""The surrogates themselves, and their stored form."""
