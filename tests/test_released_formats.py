@@ -37,7 +37,13 @@ def test_a_version_2_bundle_answers_as_it_did_when_it_was_saved(method, tmp_path
         now = cemap.load(folder).explain([7, 1, 2, 0], method=method).to_dict()
         assert now.keys() >= then.keys()
         assert now["output"] == pytest.approx(then["output"], abs=1e-4)
-        assert rounded({key: now["evidence"][key] for key in then["evidence"]}) == rounded(then["evidence"])
+        assert rounded(without_new_keys(now["evidence"], then["evidence"])) == rounded(then["evidence"])
+
+
+def without_new_keys(now, then):
+    if isinstance(then, dict):
+        return {key: without_new_keys(now[key], then[key]) for key in then}
+    return [without_new_keys(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
 
 
 def rounded(value):

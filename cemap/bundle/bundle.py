@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ from cemap.bundle.tensors import (
     write_weights,
 )
 from cemap.errors import CemapError
+from cemap.labels.attributes import Attribute, attributes_for, stored_attributes
 from cemap.logic import Ontology, read_ontology, write_ontology
 from cemap.mapping.mapper import Control, Mapper
 from cemap.networks.main_network import MainNetwork
@@ -53,6 +55,11 @@ class Bundle:
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # a domain's own files, by name
     surrogates: Mapping[Any, Surrogate] = field(default_factory=dict)  # by method
     comparison: tuple[dict[str, Any], ...] = ()  # of the methods
+
+    @cached_property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """The columns of labels that the mappers read."""
+        return attributes_for([mapper.card.concept for mapper in self.mappers], stored_attributes(self.origin))
 
     @property
     def methods(self) -> list[str]:

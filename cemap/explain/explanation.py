@@ -22,6 +22,9 @@ class Output:
 class Reading:
     concept: str
     probability: float  # that the concept holds
+    column: str | None = None  # the heading in the labels
+    value: str | None = None  # the category that the concept stands for
+    above: float | None = None  # the threshold, in a column of numbers
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,16 @@ class Claim:
     concept: str
     holds: bool
     probability: float  # that the claim is true, whether it affirms the concept or denies it
+    column: str | None = None  # these three are as in a Reading
+    value: str | None = None
+    above: float | None = None
+    effect: float | None = field(default=None, compare=False)  # the fall in the output's score, were it reversed
+
+
+@dataclass(frozen=True)
+class Rule:
+    axiom: str
+    source: Literal["learned", "soft"]  # from the network's outputs, or the user's own axiom
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,10 @@ class Reason:
     belief: float  # the probability that all the observations are true
     text: str
     steps: tuple[ProofStep, ...] = ()
+    precision: float | None = 1.0  # of held-out inputs whose labels meet it, the share that got this output
+    support: int | None = None  # how many those were; None for a proof from hard axioms
+    rules: tuple[Rule, ...] = ()  # those of the axioms that have exceptions
+    assumptions: tuple[str, ...] = ()  # expressions that are taken to hold of every input
 
 
 @dataclass(frozen=True)
@@ -89,6 +106,13 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Highlight:
+    start: int  # in characters
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """Those of the reason that the text gives."""
 
@@ -113,6 +137,8 @@ class Explanation:
     contrast: Contrast | None = None
     decision: Decision | None = None
     heat_maps: dict[str, list[list[float]]] | None = None  # by concept, in rows from the top
+    highlights: dict[str, list[Highlight]] | None = None  # by concept, for a text
+    warnings: tuple[str, ...] = ()  # sentences
     evidence: Evidence = field(init=False)
 
     def __post_init__(self) -> None:

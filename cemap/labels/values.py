@@ -6,6 +6,8 @@ import re
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _MISSING = {"", "nan", "na", "<na>", "n/a", "#n/a", "null"}
 _NUMBER = re.compile(r"([+\-−]?)([01])(?:[.,]0*)?(?:e[+-]?0+)?")
+_DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 
 SPELLINGS = "1 or 0, true or false, yes or no, or 1 or -1"
 
@@ -18,6 +20,13 @@ def value_of(cell: str) -> float | None:
     if number := _NUMBER.fullmatch(text):
         return float(number[2]) * (1 if number[1] in "+" else -1) + 0.0
     return _WORDS.get(text)
+
+
+def number_of(cell: str) -> float | None:
+    """A comma is a decimal point, unless it stands between groups of three digits."""
+    text = cell.replace("−", "-")
+    text = text.replace(",", "" if _THOUSANDS.fullmatch(text) else ".")
+    return float(text) if _DECIMAL.fullmatch(text) and math.isfinite(float(text)) else None
 
 
 def is_truth(cell: str) -> bool:

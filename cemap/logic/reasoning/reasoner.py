@@ -56,6 +56,15 @@ class Reasoner:
             except OutOfEffort:
                 return None
 
+    def clash(self, observations: Sequence[Observation]) -> list[int] | None:
+        """The places of some observations that cannot all be true, not always the fewest. None if none were found."""
+        with self._lock, suppress(OutOfEffort):
+            literals = self._begin(observations)
+            if (core := self._test(literals)) is not None:
+                within = set(core)
+                return [place for place, literal in enumerate(literals) if literal in within]
+        return None
+
     def verdict(self, observations: Sequence[Observation], target: Concept) -> str:
         """One of entailed, refuted, undetermined, inconsistent and, past the effort limit, unknown."""
         with self._lock:
