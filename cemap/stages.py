@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -12,17 +12,25 @@ import pyarrow as pa
 from cemap.formats import read_manifest, write_manifest
 from cemap.storage import Location
 
-KINDS = ("dataset", "network", "activations", "mappers", "episodes", "rules", "surrogate", "audit")
+KINDS = ("dataset", "network", "activations", "mappers", "episodes", "rules", "surrogate", "audit", "labels")
 VERSIONS = dict.fromkeys(KINDS, 1)
 # Raise one when the same settings would give another result, so that run folders make it again.
 RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 3}
-RECIPES |= {"episodes": 1, "rules": 1, "surrogate": 1, "audit": 1}
+RECIPES |= {"episodes": 1, "rules": 1, "surrogate": 1, "audit": 1, "labels": 1}
 MANIFEST, WORK = "_manifest.json", "_work.json"  # Parquet readers pass over names that begin with an underscore
 
 
 def key_of(*ingredients: Any) -> str:
     """Settings (dataclasses) and the keys or fingerprints of inputs, as one short hash."""
-    return hashlib.sha256(json.dumps(ingredients, default=asdict, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(ingredients, default=_keyed_fields, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _keyed_fields(settings: Any) -> dict[str, Any]:
+    """A field with the metadata `added` counts only where it is not at its default, so that older keys still hold."""
+    values = ((field, getattr(settings, field.name)) for field in fields(settings))
+    return {
+        field.name: value for field, value in values if not (field.metadata.get("added") and value == field.default)
+    }
 
 
 @dataclass(frozen=True)

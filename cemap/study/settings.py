@@ -19,6 +19,7 @@ from cemap.formats import require_known_version
 from cemap.mapping.config import BundleSearchConfig, SearchConfig
 from cemap.mapping.ensemble import LayerChoice
 from cemap.study.limits import MAX_EXAMPLES
+from cemap.study.tracking.settings import Tracking
 from cemap.surrogates.fitting.settings import Surrogates
 
 VERSION = 1
@@ -85,6 +86,7 @@ class Study:
     bundle: Bundling = field(default_factory=Bundling)
     surrogates: Surrogates = field(default_factory=Surrogates)
     resources: Resources = field(default_factory=Resources)
+    tracking: Tracking = field(default_factory=Tracking)
 
 
 def domain_module(name: str) -> ModuleType:
