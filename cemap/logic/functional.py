@@ -1,10 +1,12 @@
-"""Writes an ontology in OWL functional syntax, imports included, for another reasoner to read."""
+"""Writes an ontology in OWL functional syntax, imports included, for another program to read."""
 
 from typing import Any
 
 from cemap.logic.ontology import Ontology
 from cemap.logic.syntax import (
     ANONYMOUS,
+    CEMAP,
+    RDFS,
     And,
     Axiom,
     Class,
@@ -51,13 +53,23 @@ def can_write(axiom: Axiom) -> bool:
     return bool(axiom.operands) and ANONYMOUS not in walk(*axiom.operands)
 
 
-def functional_syntax(ontology: Ontology) -> str:
+def functional_syntax(ontology: Ontology, header: str = "") -> str:
+    """`header` is for the ontology's IRI and its imports."""
     kinds: dict[type, str] = {Class: "Class", Individual: "NamedIndividual", Datatype: "Datatype"}
     declarations = [
         f"Declaration({kinds.get(type(entity)) or _sort(entity) + 'Property'}(<{entity.iri}>))"
         for entity in ontology.entities
     ]
-    return "\n".join(["Ontology(", *declarations, *map(_axiom, filter(can_write, ontology.axioms)), ")\n"])
+    axioms = list(filter(can_write, ontology.axioms))
+    noted = sorted({name for axiom in axioms for name, _ in axiom.notes})
+    declarations += [f"Declaration(AnnotationProperty(<{CEMAP}{name}>))" for name in noted]
+    labels = [f"AnnotationAssertion(<{RDFS}label> <{iri}> {_term(Literal(text))})" for iri, text in ontology.labels]
+    return "\n".join([f"Ontology({header}", *declarations, *labels, *map(_annotated, axioms), ")\n"])
+
+
+def _annotated(axiom: Axiom) -> str:
+    notes = "".join(f"Annotation(<{CEMAP}{name}> {_term(Literal(text))}) " for name, text in axiom.notes)
+    return _axiom(axiom).replace("(", f"({notes}", 1)
 
 
 def _axiom(axiom: Axiom) -> str:

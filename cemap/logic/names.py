@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from cemap.errors import CemapError
-from cemap.logic.datatypes import REGIONS
+from cemap.logic.datatypes import KNOWN
 from cemap.logic.syntax import (
     ANY_VALUE,
+    CEMAP,
     NOTHING,
     OWL,
     RDF,
@@ -26,6 +27,7 @@ from cemap.logic.syntax import (
 E = TypeVar("E", Class, Datatype, Individual, Property)
 
 PREFIXES = {"owl:": OWL, "xsd:": XSD, "rdfs:": RDFS, "rdf:": RDF}
+OBO = "http://purl.obolibrary.org/obo/"
 _PLAIN = re.compile(r"[^\W\d][\w.\-]*")
 _RESERVED = {"not", "and", "or", "that", "inverse"}
 
@@ -39,13 +41,19 @@ def is_opaque(iri: str) -> bool:
     return bool(re.search(r"[0-9]{5}", local_name(iri)))
 
 
+def is_output(entity: Entity) -> bool:
+    """Whether cemap made this class for an output whose name, kept as its label, may be any text."""
+    return isinstance(entity, Class) and entity.iri.startswith(CEMAP) and is_opaque(entity.iri)
+
+
 class Names:
-    def __init__(self, entities: Iterable[Entity], labels: Mapping[str, str]) -> None:
-        self.labels = labels
+    def __init__(self, entities: Iterable[Entity], labels: Mapping[str, str], prefixes: Mapping[str, str]) -> None:
+        self.labels, self._prefixes = labels, {**prefixes, **PREFIXES}
+        self.outputs: dict[str, Class] = {}  # by their labels, which stand for them without quotes
         self._by_iri: dict[tuple[type, str], Entity] = {}
         self._by_name: dict[tuple[type, str], list[Entity]] = defaultdict(list)
         self._by_label: dict[tuple[type, str], list[Entity]] = defaultdict(list)
-        built_in: list[Entity] = [THING, NOTHING, ANY_VALUE, *map(Datatype, REGIONS)]
+        built_in: list[Entity] = [THING, NOTHING, ANY_VALUE, *map(Datatype, sorted(KNOWN))]
         for entity in [*(entity for entity in entities if entity not in (THING, NOTHING)), *built_in]:
             self._add(entity)
 
@@ -59,16 +67,17 @@ class Names:
             self._by_name[kind, name].append(entity)
         if entity.iri in self.labels:
             self._by_label[kind, self.labels[entity.iri]].append(entity)
+            if isinstance(entity, Class) and is_output(entity):
+                self.outputs.setdefault(self.labels[entity.iri], entity)
 
     def short(self, entity: Entity) -> str:
         """The shortest name that `find` takes back to this entity."""
         name, label = local_name(entity.iri), self.labels.get(entity.iri, "'")
-        if (
-            not {"'", "\\"} & set(label)
-            and is_opaque(entity.iri)
-            and self._by_label.get((type(entity), label)) == [entity]
-        ):
-            return f"'{label}'"
+        quotable = is_output(entity) or not {"'", "\\"} & set(label)
+        if quotable and is_opaque(entity.iri) and self._by_label.get((type(entity), label)) == [entity]:
+            return "'" + re.sub(r"(['\\])", r"\\\1", label) + "'"
+        if isinstance(entity, Class) and name in self.outputs:
+            return f"<{entity.iri}>"
         namesakes = [other.iri for other in self._by_name.get((type(entity), name), ())]
         unique = namesakes == [entity.iri] and _PLAIN.fullmatch(name) and name.lower() not in _RESERVED
         if unique and not isinstance(entity, Datatype):
@@ -79,13 +88,14 @@ class Names:
         return name if unique else f"<{entity.iri}>"
 
     def matches(self, kind: type, name: str) -> list[Entity]:
-        """Every entity that `name` may mean: a short name, an IRI, or a label."""
+        """Every entity that `name` may mean: a short name, an IRI, a prefixed name, an OBO id, or a label."""
         prefix, colon, rest = name.partition(":")
-        iri = PREFIXES[prefix + colon] + rest if prefix + colon in PREFIXES else name.strip("<>")
-        if (kind, iri) in self._by_iri:
-            return [self._by_iri[kind, iri]]
+        expansions = [self._prefixes[prefix + colon] + rest] if prefix + colon in self._prefixes else []
+        for iri in (*expansions, name.strip("<>"), f"{OBO}{prefix}_{rest}"):
+            if (kind, iri) in self._by_iri:
+                return [self._by_iri[kind, iri]]
         if name.startswith("'"):
-            key = (kind, name[1:-1].replace("\\'", "'"))
+            key = (kind, re.sub(r"\\(['\\])", r"\1", name[1:-1]))
             return self._by_label.get(key) or self._by_name.get(key, [])
         key = (kind, name.removeprefix(":"))
         return self._by_name.get(key) or self._by_label.get(key, [])

@@ -26,6 +26,7 @@ class Ontology:
     axioms: tuple[Axiom, ...]
     labels: tuple[tuple[str, str], ...] = ()  # (IRI, label)
     sources: tuple[OntologyFile, ...] = field(default=(), compare=False)  # the main file first
+    prefixes: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # such as ("obo:", its namespace)
 
     @cached_property
     def classes(self) -> tuple[Concept, ...]:
@@ -33,27 +34,33 @@ class Ontology:
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.entities, dict(self.labels))
+        return Names(self.entities, dict(self.labels), dict(self.prefixes))
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the entities, axioms and labels."""
+        """A hash of the entities, axioms, notes and labels."""
         entities = [(type(entity).__name__, entity.iri) for entity in self.entities]
-        axioms = [manchester.show_axiom(axiom, full_iri) for axiom in self.axioms]
+        axioms = [spelled_out(axiom) for axiom in self.axioms]
         return hashlib.sha256(json.dumps([entities, axioms, self.labels]).encode()).hexdigest()
 
     def parse(self, text: str) -> Concept:
         """Read a Manchester expression, such as `has some Car`."""
-        return expressions.parse(text, self.names)
+        return self.names.outputs.get(text) or expressions.parse(text, self.names)
 
     def show(self, item: Term | Axiom) -> str:
         """Write an expression or an axiom in Manchester syntax, with short names."""
         if isinstance(item, Axiom):
             return manchester.show_axiom(item, self.names.short)
+        if isinstance(item, Class) and self.names.outputs.get(label := self.names.labels.get(item.iri, "")) == item:
+            return label
         return manchester.show(item, self.names.short)
 
     def __repr__(self) -> str:
         return f"<Ontology of {len(self.classes)} classes and {len(self.axioms)} axioms>"
+
+
+def spelled_out(axiom: Axiom) -> str:
+    return manchester.show_axiom(axiom, full_iri) + (json.dumps(axiom.notes) if axiom.notes else "")
 
 
 def full_iri(entity: Entity) -> str:

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 OWL = "http://www.w3.org/2002/07/owl#"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+SWRL = "http://www.w3.org/2003/11/swrl#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
+CEMAP = "urn:cemap:"  # starts the IRIs of notes on axioms, and of the entities that cemap makes from labels
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,12 +101,14 @@ class Axiom:
     """`kind` is the axiom's Manchester keyword, and `operands` are in the order in which Manchester writes them.
 
     `Fact` and `NotFact` hold (subject, property, object). `Rule` and `Unread` have only `text`.
+    `notes` are its annotations in cemap's namespace, as sorted (local name, text) pairs. The reasoner ignores them.
     """
 
     kind: str
     operands: tuple[Term, ...] = ()
     text: str = ""
     assumed: bool = False
+    notes: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

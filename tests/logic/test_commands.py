@@ -107,7 +107,7 @@ def test_cases_as_saved_on_windows(cemap, tmp_path):
         (b'{"observations": []}', "line 2: target: Field required"),
         (b'{"observations": [{"concept": "Hot", "holds": "false"}], "target": "Hot"}', "line 2: observations.0.holds"),
         (case("Piza").encode(), "line 2: The ontology has no class named Piza"),
-        (case("calories some xsd:int[> 1]").encode(), "line 2: Cannot reason about"),
+        (case("calories some xsd:string[length 1]").encode(), "line 2: Cannot reason about"),
         (case("Pizza", *["Hot"] * 1001).encode(), "line 2: A question may have 1,000 observations"),
         (b"[" * 100_000, "line 2: Invalid JSON"),
         (b" " * 1_000_001, "line 2: a line may have"),
@@ -148,7 +148,7 @@ def test_check_lists_unsatisfiable_classes_and_gaps(cemap):
     findings = json.loads(out)
     (unsatisfiable,) = findings["unsatisfiable"]
     assert (status, unsatisfiable["concept"], findings["complete"]) == (1, "CheesyVegetableTopping", False)
-    assert len(unsatisfiable["justification"]["axioms"]) == len(findings["left_out"]) == 3
+    assert len(unsatisfiable["justification"]["axioms"]) == 3
 
 
 @needs_java
@@ -173,14 +173,14 @@ def test_hermit_sees_what_follows_from_the_axioms_left_out(cemap, tmp_path):
 
 
 def test_an_incomplete_answer_says_what_is_at_stake(cemap):
-    out = cemap("reason", PIZZAS, "--target", "RichPizza", "--holds", "Pizza and calories value 900")[1]
+    out = cemap("reason", PIZZAS, "--target", "ItalianPizza", "--holds", "Pizza")[1]
     assert out.startswith("undetermined: the observations and the axioms that cemap can use do not settle")
     assert "a proof may have been missed" in out
     assert "the proof is valid" in cemap("reason", PIZZAS, "--target", "Pizza", "--holds", "Margherita")[1]
 
 
 def test_a_question_outside_the_logic_is_told_what_to_use_instead(cemap):
-    status, _, err = cemap("reason", PIZZAS, "--target", "calories some integer[>= 400]")
+    status, _, err = cemap("reason", PIZZAS, "--target", "calories some string[length 4]")
     assert status == 2
     assert "exact values" in err
 

@@ -264,7 +264,6 @@ def test_a_missing_import_is_named(save):
         (b"\x89PNG\r\n", "a PNG image"),
         (b"\x80\x02\x00\x01", "binary data"),
         (TURTLE.encode("utf-16"), "UTF-16"),
-        ("format-version: 1.2\n", "in OBO format"),
     ],
 )
 def test_a_file_that_is_not_an_ontology_is_called_what_it_is(save, content, what):

@@ -55,7 +55,6 @@ def test_individuals_may_be_the_same_unless_declared_different(manchester):
 def test_what_is_left_out_is_listed_and_makes_the_reasoner_incomplete(pizza, buildings):
     reasoner = Reasoner(pizza)
     assert {pizza.show(gap.axiom): gap.reason for gap in reasoner.coverage.left_out} == {
-        "RichPizza EquivalentTo Pizza and calories some xsd:integer[>= 800]": "a datatype facet",
         "hasIngredient InverseOf isIngredientOf": "inverse properties",
         "InverseFunctional: hasBase": "an inverse functional property",
     }
@@ -86,8 +85,8 @@ def test_each_gap_is_named(manchester, frames, reason):
 
 
 def test_an_observation_outside_the_logic_is_refused(pizza):
-    with pytest.raises(CemapError, match="datatype facet"):
-        ask(pizza, "calories some xsd:integer[> 3]", "Pizza")
+    with pytest.raises(CemapError, match="a facet other than"):
+        ask(pizza, "calories some xsd:string[length 3]", "Pizza")
 
 
 @pytest.mark.parametrize(

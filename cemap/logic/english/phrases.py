@@ -4,22 +4,26 @@ Negation is pushed inwards until it can be said plainly. Parts that share a verb
 a list or a clause of its own, which could swallow what follows: those go last, or in brackets.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from cemap.logic.datatypes import BOUNDS
 from cemap.logic.english import words
 from cemap.logic.english.words import listed, plural, with_article
-from cemap.logic.names import Names, local_name
+from cemap.logic.names import Names, is_output, local_name
 from cemap.logic.ontology import Ontology
 from cemap.logic.syntax import (
     ANY_VALUE,
+    CEMAP,
     NOTHING,
     THING,
     And,
     Class,
     Concept,
     Datatype,
+    Facets,
     Individual,
     Literal,
     Not,
@@ -42,6 +46,12 @@ _DATATYPES = {
     "string": "text",
     "boolean": "truth value",
     "dateTime": "date with a time",
+}
+_BOUNDS = {  # each with its opposite
+    "minInclusive": ("at least", "below"),
+    "minExclusive": ("above", "at most"),
+    "maxInclusive": ("at most", "above"),
+    "maxExclusive": ("below", "at least"),
 }
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -77,7 +87,7 @@ class Phrases:
 
     def noun(self, concept: Concept) -> str | None:
         """The noun for a named class, without an article. None if its name is not a noun."""
-        if not isinstance(concept, Class) or concept in (THING, NOTHING):
+        if not isinstance(concept, Class) or concept in (THING, NOTHING) or is_output(concept):
             return None
         text = words.words(concept, self._names)
         return None if words.is_adjective(text) or words.is_predicate(text) else words.without_article(text)
@@ -112,14 +122,16 @@ class Phrases:
             members = [self.member(member) for member in concept.members]
             rest = listed(members, "or")
             return _Predicate("is", rest if holds else f"not {rest}", len(members) > 1)
+        if isinstance(concept, Facets) and (bounds := _bounds(concept)):
+            return _Predicate("is", bounds if holds else f"not {bounds}", len(concept.bounds) > 1)
         if isinstance(concept, Datatype):
             noun = _DATATYPES.get(local_name(concept.iri), f"value of type {local_name(concept.iri)}")
         elif not isinstance(concept, Class):
             noun = f"case of '{self._ontology.show(concept)}'"
-        elif words.is_predicate(text := words.words(concept, self._names)):
+        elif words.is_predicate(text := words.words(concept, self._names)) and not is_output(concept):
             verb, _, rest = text.partition(" ")
             return _Predicate(verb if holds else words.negated_verb(verb), rest)
-        elif words.is_adjective(text):
+        elif words.is_adjective(text) or is_output(concept):
             return _Predicate("is", text if holds else f"not {text}")
         else:
             noun = text
@@ -156,6 +168,8 @@ class Phrases:
         if (quantifier, count) in (("min", 1), ("max", 0), ("exactly", 0)):
             return self._restriction(Restriction(property, "some", filler), holds == (quantifier == "min"))
         verb, role = words.relation(property, self._names)
+        if property.is_data and quantifier == "some" and (said := self._measured(restriction, role, holds)):
+            return said
         if isinstance(filler, OneOf) and quantifier in ("some", "only"):
             members = listed([self.member(member) for member in filler.members], "or")
             if quantifier == "only":
@@ -179,6 +193,21 @@ class Phrases:
             rest += f" as {plural(role) if many else with_article(role)}"
         return _Predicate(verb, rest, open_ended)
 
+    def _measured(self, restriction: Restriction, role: str, holds: bool) -> _Predicate | None:
+        """A range, or the value of a column of labels. A column always has one value, so it can be denied plainly."""
+        filler, is_column = restriction.filler, restriction.property.iri.startswith(CEMAP)
+        noun = role if words.is_plural(role) else with_article(role)
+        if isinstance(filler, Facets) and (bounds := _bounds(filler)):
+            if not holds and is_column and len(filler.bounds) == 1:
+                holds, bounds = True, _bounds(filler, opposite=True)
+            bounds = f"of {bounds}" if bounds.startswith("at ") else bounds
+            return _Predicate("has", f"{noun if holds else f'no {role}'} {bounds}", len(filler.bounds) > 1)
+        if isinstance(filler, OneOf) and is_column:
+            values = listed([_unquoted(self.member(member)) for member in filler.members], "or")
+            rest = f"{role} {values}" if holds else f"{noun} other than {values}"
+            return _Predicate("has", rest, len(filler.members) > 1)
+        return None
+
     def _filler(self, filler: Concept, role: str) -> _Noun:
         alternatives = [self.noun(part) for part in _parts(filler, Or)]
         if all(alternatives):
@@ -197,6 +226,21 @@ class Phrases:
         else:
             text = f"{determiner} {listed([plural(head) if many else head for head in noun.heads], 'or')}".strip()
         return text if noun.clause is None else f"{text} that {self.predicate(noun.clause, many)}"
+
+
+def _bounds(facets: Facets, opposite: bool = False) -> str:
+    """Gives "above 30.5 and at most 40", or nothing if there are other facets than bounds."""
+    if not all(facet in BOUNDS for facet, _ in facets.bounds):
+        return ""
+    return " and ".join(
+        f"{_BOUNDS[BOUNDS[facet]][opposite]} {bound.text.removesuffix('.0')}" for facet, bound in facets.bounds
+    )
+
+
+def _unquoted(value: str) -> str:
+    """A value keeps its quotes if it could be taken for part of the sentence."""
+    plain = re.fullmatch(r'"[\w-]+( [\w-]+){0,2}"', value)
+    return value[1:-1] if plain and not re.search(r"\b(and|or|no|not|other|that|is|has|it)\b", value) else value
 
 
 def _parts(concept: Concept, connective: type[And | Or]) -> tuple[Concept, ...]:

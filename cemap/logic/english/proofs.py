@@ -10,6 +10,7 @@ from cemap.logic.english.phrases import Phrases
 from cemap.logic.english.pruning import UsedAxiom
 from cemap.logic.english.steps import Inference
 from cemap.logic.english.words import capitalised, listed, with_article
+from cemap.logic.names import is_output
 from cemap.logic.ontology import Ontology
 from cemap.logic.reasoning.inclusions import property_inclusions
 from cemap.logic.syntax import (
@@ -68,7 +69,8 @@ class _Teller:
             return f"it cannot be true that {self.it(self.facts)}" if self.facts else "nothing at all can exist"
         verdict = self.it([goal])
         if isinstance(goal, Class) and verdict.startswith("it is "):
-            verdict = words.without_article(verdict.removeprefix("it is "))
+            verdict = verdict.removeprefix("it is ")
+            verdict = verdict if is_output(goal) else words.without_article(verdict)
         elif isinstance(negation(goal), Class):
             verdict = verdict.removeprefix("it is ")
         return f"{verdict}, because {self.it(self.facts)}" if self.facts else f"{verdict}, whatever is observed"

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from cemap.logic.names import Names, local_name
-from cemap.logic.syntax import Entity, Individual, Property
+from cemap.logic.names import Names, is_output, local_name
+from cemap.logic.syntax import CEMAP, Entity, Individual, Property
 
 _PREPOSITIONS = {"of", "in", "on", "to", "by", "with", "for", "from", "at", "than", "above", "below", "near", "under"}
 _MODALS = {"can", "may", "must"}
@@ -30,6 +30,8 @@ _PLURAL_VERBS = {"is": "are", "has": "have", "does": "do", "goes": "go"}
 
 def words(entity: Entity, names: Names) -> str:
     """`WallSign` gives "wall sign" and `TypeA` gives "type A". Individuals keep their capitals."""
+    if is_output(entity) and entity.iri in names.labels:
+        return names.labels[entity.iri]
     return _words(entity.iri, names.labels.get(entity.iri), isinstance(entity, Individual))
 
 
@@ -50,6 +52,8 @@ def relation(property: Property, names: Names) -> tuple[str, str]:
     """
     text = words(property, names)
     first, _, rest = text.partition(" ")
+    if property.is_data and property.iri.startswith(CEMAP):  # a column's heading
+        return "has", rest if first == "has" and rest else text
     if first in _VERBS:
         first = "has" if first == "have" else plural(first)
         text = f"{first} {rest}".strip()
@@ -78,6 +82,11 @@ def is_adjective(text: str) -> bool:
 def is_predicate(text: str) -> bool:
     """Whether a class is named like `HasLoop` or `IsRound`."""
     return text.startswith(("has ", "is ", "can ", "contains "))
+
+
+def is_plural(noun: str) -> bool:
+    """Whether a heading is like `legs` or `hours per week`."""
+    return bool(re.search(r"\w[^\Wsui]s$", re.split(r" (?:per|of|in|on|since|at) ", noun)[0]))
 
 
 def with_article(noun: str) -> str:

@@ -1,6 +1,7 @@
-"""Reads OWL/XML, functional syntax and Manchester syntax with py-horned-owl, and copies its objects into ours."""
+"""Reads OWL/XML, functional syntax, Manchester syntax and OBO with py-horned-owl, and copies its objects into ours."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +14,9 @@ from cemap.logic.reading.document import (
     Document,
     Unreadable,
     checked_count,
+    notes_among,
 )
-from cemap.logic.reading.preparing import prepared, prepared_xml
+from cemap.logic.reading.preparing import prepared, prepared_obo, prepared_xml
 from cemap.logic.syntax import (
     ANONYMOUS,
     ANY_VALUE,
@@ -67,26 +69,32 @@ _QUANTIFIERS = {
 }
 
 
-def from_owl_xml(content: bytes, xml_depth: int) -> Document:
+def from_owl_xml(content: bytes, xml_depth: int) -> Any:
     if xml_depth > limits.NESTING + 5:
         raise Unreadable(TOO_DEEP)
-    return _document(prepared_xml(content), "owx", "OWL/XML", None)
+    return parse(prepared_xml(content), "owx", "OWL/XML")
 
 
-def from_text(text: str, syntax: str) -> Document:
-    return _document(prepared(text, syntax), "ofn" if syntax == "functional" else "omn", f"{syntax} syntax", text)
+def from_text(text: str, syntax: str) -> Any:
+    if syntax == "OBO":
+        return parse(prepared_obo(text), "obo", syntax, text)
+    return parse(prepared(text, syntax), "ofn" if syntax == "functional" else "omn", f"{syntax} syntax", text)
 
 
-def _document(text: str, format: str, syntax: str, original: str | None) -> Document:
+def parse(text: str, format: str, syntax: str, original: str | None = None) -> Any:
     import pyhornedowl
 
     try:
-        parsed = pyhornedowl.open_ontology_from_string(text, format)  # type: ignore[arg-type]
+        return pyhornedowl.open_ontology_from_string(text, format)  # type: ignore[arg-type]
     except BaseException as error:  # a panic in Rust is not an Exception
         if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
             raise
         raise Unreadable(f"it is not valid {syntax}{_cause(str(error), text, original)}") from error
-    components = [annotated.component for annotated in parsed.get_components()]
+
+
+def document(parsed: Any) -> Document:
+    annotated = parsed.get_components()
+    components = [each.component for each in annotated]
 
     def iris(kind: str) -> frozenset[str]:
         return frozenset(_iri(part.first.first) for part in components if type(part).__name__ == kind)
@@ -95,7 +103,8 @@ def _document(text: str, format: str, syntax: str, original: str | None) -> Docu
         tuple(str(iri) for iri in (parsed.get_iri(), parsed.get_version_iri()) if iri),
         tuple(sorted(str(part.first) for part in components if type(part).__name__ == "Import")),
         Declarations(iris("DeclareObjectProperty"), iris("DeclareDataProperty"), iris("DeclareAnnotationProperty")),
-        partial(_content, components),
+        partial(_content, list(zip(components, (each.ann for each in annotated), strict=True))),
+        tuple((f"{prefix}:", iri) for prefix, iri in parsed.prefix_mapping),
     )
 
 
@@ -106,7 +115,7 @@ def _cause(message: str, text: str, original: str | None) -> str:
     if not offset or original is None:
         return f"{because or f' ({message[:200]})'}. Correct it, or save it again."
     line = text.encode()[: int(offset[1])].count(b"\n")
-    shown = original.split("\n")[line].strip()[:100]
+    shown = (original + "\n").split("\n")[line].strip()[:100]
     return f" at line {line + 1}{because}: {shown!r}. Correct it there, or save the file again."
 
 
@@ -120,7 +129,7 @@ def _content(components: list[Any], declared: Declarations) -> Content:
 
 def _copied(components: list[Any], copy: "_Copier") -> Content:
     content = Content()
-    for part in components:
+    for part, annotations in components:
         name = type(part).__name__
         if name == "AnnotationAssertion":
             if _iri(part.ann.ap.first) == RDFS + "label" and hasattr(part.ann.av, "literal"):
@@ -132,7 +141,10 @@ def _copied(components: list[Any], copy: "_Copier") -> Content:
                 if name.startswith("Declare"):
                     content.entities.append(copy(part.first))
                 else:
-                    content.axioms.append(_axiom(part, copy))
+                    notes = notes_among(
+                        (_iri(each.ap.first), copy(each.av)) for each in annotations if hasattr(each.av, "literal")
+                    )
+                    content.axioms.append(replace(_axiom(part, copy), notes=notes))
             except _Mistyped:
                 content.axioms.append(Axiom("Unread", text=_shorten(str(part))))
     return content

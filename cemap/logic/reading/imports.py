@@ -12,7 +12,7 @@ from cemap.logic.reading.xml_check import outline
 
 CATALOG = "catalog-v001.xml"
 CATALOG_NAMESPACE = "urn:oasis:names:tc:entity:xmlns:xml:catalog"
-_SUFFIXES = (".owl", ".rdf", ".xml", ".owx", ".ttl", ".nt", ".ofn", ".omn")
+_SUFFIXES = (".owl", ".rdf", ".xml", ".owx", ".ttl", ".nt", ".ofn", ".omn", ".obo")
 
 
 def same_iri(iri: str) -> str:

@@ -1,7 +1,7 @@
 """Reads an ontology with everything that it imports, and merges the files into one `Ontology`."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -12,15 +12,12 @@ from typing import Any
 
 from cemap.errors import CemapError
 from cemap.logic import limits
-from cemap.logic.manchester import show, show_axiom
 from cemap.logic.names import is_opaque
-from cemap.logic.ontology import Ontology, OntologyFile, full_iri
-from cemap.logic.reading.document import TOO_DEEP, Content, Document, Unreadable
+from cemap.logic.ontology import Ontology, OntologyFile, spelled_out
+from cemap.logic.reading.document import TOO_DEEP, Content, Document, Unreadable, in_order
 from cemap.logic.reading.files import open_document, read_bytes
 from cemap.logic.reading.imports import locate, same_iri
-from cemap.logic.syntax import ANONYMOUS, Axiom, Class, Entity, Literal, Property, depth, walk
-
-_UNORDERED = {"EquivalentTo", "DisjointWith", "SameAs", "DifferentFrom", "EquivalentProperties", "InverseOf"}
+from cemap.logic.syntax import ANONYMOUS, CEMAP, Entity, Literal, Property, depth, walk
 
 
 @dataclass
@@ -105,8 +102,13 @@ def _merge(files: Sequence[_File]) -> Ontology:
             if any(depth(operand) > limits.NESTING for axiom in content.axioms for operand in axiom.operands):
                 raise Unreadable(TOO_DEEP)
         whole.entities += content.entities
-        whole.axioms += map(_in_order, content.axioms)
+        whole.axioms += content.axioms
         whole.labels += content.labels
+    sources = tuple(OntologyFile(file.content, tuple(file.imported_as)) for file in files)
+    return assembled(whole, sources, dict(pair for file in reversed(files) for pair in file.document.prefixes))
+
+
+def assembled(whole: Content, sources: tuple[OntologyFile, ...], prefixes: Mapping[str, str]) -> Ontology:
     terms = walk(*whole.entities, *(operand for axiom in whole.axioms for operand in axiom.operands))
     entities = {
         replace(term, inverse=False) if isinstance(term, Property) and term.inverse else term
@@ -115,18 +117,11 @@ def _merge(files: Sequence[_File]) -> Ontology:
     }
     return Ontology(
         tuple(sorted(entities, key=lambda entity: (entity.iri, repr(entity)))),
-        tuple(sorted(set(whole.axioms), key=lambda axiom: show_axiom(axiom, full_iri))),
+        tuple(sorted(set(map(in_order, whole.axioms)), key=spelled_out)),
         _best_labels(whole.labels, {entity.iri for entity in entities}),
-        tuple(OntologyFile(file.content, tuple(file.imported_as)) for file in files),
+        sources,
+        tuple(sorted(prefixes.items())),
     )
-
-
-def _in_order(axiom: Axiom) -> Axiom:
-    """Where the order of operands means nothing, named classes come first."""
-    if axiom.kind not in _UNORDERED:
-        return axiom
-    operands = sorted(axiom.operands, key=lambda operand: (not isinstance(operand, Class), show(operand, full_iri)))
-    return replace(axiom, operands=tuple(operands))
 
 
 def _best_labels(labels: Sequence[tuple[str, Literal]], iris: set[str]) -> tuple[tuple[str, str], ...]:
@@ -138,5 +133,5 @@ def _best_labels(labels: Sequence[tuple[str, Literal]], iris: set[str]) -> tuple
     best: dict[str, str] = {}
     for iri, label in sorted(labels, key=lambda pair: (rank(pair[1]), pair[1].language, pair[1].text)):
         if iri in iris and label.text.strip() and (rank(label) < 2 or is_opaque(iri)):
-            best.setdefault(iri, " ".join(label.text.split()))
+            best.setdefault(iri, label.text if iri.startswith(CEMAP) else " ".join(label.text.split()))
     return tuple(sorted(best.items()))

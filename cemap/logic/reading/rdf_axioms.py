@@ -1,17 +1,19 @@
 """Reads axioms from RDF triples. A logical triple that is not part of a well-formed axiom becomes an `Unread` axiom."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from cemap.logic.names import PREFIXES, local_name
-from cemap.logic.reading.document import Content, Declarations, Document
+from cemap.logic.reading.document import Content, Declarations, Document, in_order, notes_among
 from cemap.logic.reading.rdf_expressions import CONSTRUCTORS, PARTS, Malformed, RdfGraph, is_blank
 from cemap.logic.reading.sniffing import not_an_ontology
-from cemap.logic.reading.triples import Node, Triple
-from cemap.logic.syntax import OWL, RDF, RDFS, XSD, Axiom, Class, Datatype, Individual, Literal, Property, Term
+from cemap.logic.reading.triples import Node, Triple, triples_of
+from cemap.logic.syntax import OWL, RDF, RDFS, SWRL, XSD, Axiom, Class, Datatype, Individual, Literal, Property, Term
 
 _TYPE = RDF + "type"
-_SWRL = "http://www.w3.org/2003/11/swrl#"
 _CHARACTERISTICS = {
     f"{OWL}{name}Property": name
     for name in ("Functional", "InverseFunctional", "Transitive", "Symmetric", "Asymmetric", "Reflexive", "Irreflexive")
@@ -57,8 +59,8 @@ _DECLARING_TYPES = {
 _LOOKALIKES = {local_name(iri).lower() for iri in (*_BETWEEN_CLASSES, *CONSTRUCTORS, OWL + "onProperty")}
 
 
-def document(triples: Sequence[Triple]) -> Document:
-    triples = list(dict.fromkeys(triples))
+def document(parsed: Any) -> Document:
+    triples = list(dict.fromkeys(triples_of(parsed)))
     graph = RdfGraph(triples)
 
     def typed(*types: str) -> frozenset[str]:
@@ -75,7 +77,9 @@ def document(triples: Sequence[Triple]) -> Document:
     declarations = Declarations(
         typed(OWL + "ObjectProperty"), typed(OWL + "DatatypeProperty"), typed(OWL + "AnnotationProperty")
     )
-    return Document((*headers, *versions), tuple(sorted(imports)), declarations, partial(_content, triples, graph))
+    prefixes = tuple((f"{prefix}:", str(iri)) for prefix, iri in parsed.namespaces())
+    content = partial(_content, triples, graph)
+    return Document((*headers, *versions), tuple(sorted(imports)), declarations, content, prefixes)
 
 
 def _content(triples: Sequence[Triple], graph: RdfGraph, declared: Declarations) -> Content:
@@ -83,19 +87,29 @@ def _content(triples: Sequence[Triple], graph: RdfGraph, declared: Declarations)
     annotations = _annotation_properties(triples, declared)
     properties = declared.objects | declared.data | (frozenset(_used_as_properties(triples)) - annotations)
     content = Content()
+    annotated: dict[Axiom, set[tuple[str, str]]] = {}
     for triple in triples:
         subject, predicate, node = triple
         if predicate == RDFS + "label" and isinstance(node, Literal):
             content.labels.append((subject, node))
+        if predicate == OWL + "annotatedProperty" and (notes := _notes(graph, subject)):
+            with suppress(Malformed):  # the triple itself is then reported
+                source, target = (graph.one(subject, OWL + end) for end in ("annotatedSource", "annotatedTarget"))
+                if axiom := _axiom(graph, (str(source), str(node), target), properties):
+                    annotated.setdefault(in_order(axiom), set()).update(notes)
         if predicate in _NOT_LOGICAL or (predicate in _ABOUT_PROPERTIES and subject in annotations):
             continue
         try:
             if predicate == _TYPE and node in _DECLARING_TYPES:
                 content.entities += _declared(graph, subject, node) if not is_blank(subject) else []
             elif axiom := _axiom(graph, triple, properties):
-                content.axioms.append(axiom)
+                stands_alone = node in _GROUPS or node == _NEGATIVE_FACT
+                content.axioms.append(replace(axiom, notes=_notes(graph, subject)) if stands_alone else axiom)
         except Malformed:
             content.axioms.append(_unread(graph, triple))
+    if annotated:
+        content.axioms = [axiom for axiom in content.axioms if in_order(axiom) not in annotated]
+        content.axioms += [replace(axiom, notes=tuple(sorted(notes))) for axiom, notes in annotated.items()]
     # An expression that no axiom uses says nothing, unless it is the wreck of one that should have.
     used = {node for _, _, node in triples} | graph.visited
     for orphan in [node for node in graph.about if is_blank(node) and node not in used]:
@@ -105,6 +119,10 @@ def _content(triples: Sequence[Triple], graph: RdfGraph, declared: Declarations)
         except Malformed:
             content.axioms.append(Axiom("Unread", text=_describe(graph, orphan)))
     return content
+
+
+def _notes(graph: RdfGraph, node: Node) -> tuple[tuple[str, str], ...]:
+    return notes_among((predicate, value) for predicate, values in graph.about[node].items() for value in values)
 
 
 def _annotation_properties(triples: Sequence[Triple], declared: Declarations) -> frozenset[str]:
@@ -215,9 +233,9 @@ def _typing(graph: RdfGraph, subject: str, node: Node) -> Axiom | None:
         source: Term = graph.member(graph.one(subject, OWL + "sourceIndividual"))
         target = graph.member(graph.one(subject, OWL + "targetIndividual", OWL + "targetValue"), property.is_data)
         return Axiom("NotFact", (source, property, target))
-    if node == _SWRL + "Imp":
+    if node == SWRL + "Imp":
         return Axiom("Rule", text=" -> ".join(_atoms(graph, subject, side) for side in ("body", "head")))
-    if node.startswith(_SWRL):
+    if node.startswith(SWRL):
         return None
     if node.startswith((OWL, RDFS, RDF, XSD)) and node not in (OWL + "Thing", OWL + "Nothing"):
         raise Malformed
@@ -225,8 +243,8 @@ def _typing(graph: RdfGraph, subject: str, node: Node) -> Axiom | None:
 
 
 def _atoms(graph: RdfGraph, rule: str, side: str) -> str:
-    predicates = [_SWRL + name for name in ("classPredicate", "propertyPredicate", "builtin", "dataRange")]
-    atoms = graph.items(graph.one(rule, _SWRL + side))
+    predicates = [SWRL + name for name in ("classPredicate", "propertyPredicate", "builtin", "dataRange")]
+    atoms = graph.items(graph.one(rule, SWRL + side))
     return ", ".join(sorted(_describe(graph, name) for atom in atoms for name in graph.values(atom, *predicates)))
 
 

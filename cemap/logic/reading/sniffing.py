@@ -5,23 +5,22 @@ import re
 
 from cemap.logic.reading.document import Unreadable
 
-SYNTAXES = "RDF/XML, OWL/XML, Turtle, N-Triples, functional or Manchester syntax"
+SYNTAXES = "RDF/XML, OWL/XML, Turtle, N-Triples, OBO, functional or Manchester syntax"
 
 _SIGNATURES = {
     b"%PDF": "a PDF document",
     b"PK\x03\x04": "a zip archive",
-    b"\x1f\x8b": "a gzip archive",
     b"\x89PNG": "a PNG image",
     b"\xff\xd8\xff": "a JPEG image",
     b"PAR1": "a Parquet table",
     b"SQLite format": "an SQLite database",
     b"version https://git-lfs": "a Git LFS pointer to a file that was not fetched",
-    b"format-version:": "in OBO format",
     codecs.BOM_UTF16_LE: "UTF-16 text instead of UTF-8",
     codecs.BOM_UTF16_BE: "UTF-16 text instead of UTF-8",
 }
-_COMMENTS = re.compile(rb"(?:\s+|#[^\r\n]*)*+")
+_COMMENTS = re.compile(rb"(?:\s+|[#!][^\r\n]*)*+")
 _BEGINNINGS = {
+    "OBO": rb"(format|data)-version:|(?-i:ontology: [\w/.-]+\s)|(?-i:\[(Term|Typedef)\])\s+id:",
     "functional": rb"(Prefix|Ontology)\s*\(",
     "Manchester": rb"(Prefix|Ontology|Class|\w+Property|Individual|\w+Classes):\s",
     "XML": rb"<[?!]|<[\w.-]+(:[\w.-]+)?(\s|/>|>(?!\s*(a\s|<\w+:/|\w*:\w)))",
@@ -36,7 +35,7 @@ _OTHER_TEXT = {
 
 
 def sniff(content: bytes) -> str:
-    """One of XML, Turtle (which includes N-Triples), functional and Manchester."""
+    """One of XML, Turtle (which includes N-Triples), functional, Manchester and OBO."""
     for signature, what in _SIGNATURES.items():
         if content.startswith(signature):
             raise not_an_ontology(what)

@@ -1,57 +1,24 @@
-"""Gets RDF triples out of a file: from ordinary RDF/XML with owlready2, and from the rest with rdflib.
+"""Gets RDF triples out of RDF/XML and Turtle, with rdflib."""
 
-Only owlready2's parser is used. Its loader downloads imports, and its class objects hide general axioms.
-"""
-
-import io
 import logging
 import re
+import threading
 import warnings
 from typing import Any
 
 from cemap.logic import datatypes
 from cemap.logic.reading.document import DEFAULT_BASE, TOO_DEEP, Unreadable
-from cemap.logic.syntax import Literal
+from cemap.logic.syntax import XSD, Literal
 
 Node = str | Literal  # an IRI, a blank node's "_:name", or a value
 Triple = tuple[str, str, Node]
 
+_CHECKED = datatypes.KNOWN - {XSD + name for name in ("dateTime", "hexBinary", "base64Binary")}
 _SILENT = logging.NullHandler()
+_SETTING = threading.Lock()
 
 
-def from_rdf_xml(content: bytes, unusual: bool) -> list[Triple]:
-    from owlready2.base import OwlReadyOntologyParsingError
-    from owlready2.rdfxml_2_ntriples import parse
-
-    if unusual:  # without a word, owlready2 skips the rarer short forms and rounds decimals
-        return _triples(_graph(content, "xml", "RDF/XML"))
-    triples: list[Triple] = []
-
-    def on_object(subject: str, predicate: str, node: str) -> None:
-        triples.append((subject, predicate, node))
-
-    def on_data(subject: str, predicate: str, value: str | float, kind: str) -> None:
-        text = str(value)
-        if isinstance(value, float):
-            text = text.replace("inf", "INF").replace("nan", "NaN")
-        language = kind[1:] if kind.startswith("@") else None
-        triples.append((subject, predicate, datatypes.literal(text, kind if language is None else None, language)))
-
-    try:
-        parse(io.BytesIO(content), on_prepare_obj=on_object, on_prepare_data=on_data, default_base=DEFAULT_BASE)
-    except OwlReadyOntologyParsingError as error:
-        place = str(error).partition(", ")[2].rstrip(".")
-        raise Unreadable(f"it is not valid RDF/XML at {place} ({error.__cause__}). Correct it there.") from error
-    if not all(subject for subject, _, _ in triples):
-        raise Unreadable("it is not valid RDF/XML: a property stands outside any class or other node. Save it again.")
-    return triples
-
-
-def from_turtle(text: str) -> list[Triple]:
-    return _triples(_graph(text, "turtle", "Turtle"))
-
-
-def _triples(graph: Any) -> list[Triple]:
+def triples_of(graph: Any) -> list[Triple]:
     from rdflib import BNode
     from rdflib import Literal as RdfLiteral
 
@@ -59,21 +26,31 @@ def _triples(graph: Any) -> list[Triple]:
         return f"_:{node}" if isinstance(node, BNode) else str(node)
 
     def value(node: object) -> Node:
-        if isinstance(node, RdfLiteral):
-            return datatypes.literal(str(node), node.datatype and str(node.datatype), node.language)
-        return resource(node)
+        if not isinstance(node, RdfLiteral):
+            return resource(node)
+        written = datatypes.literal(str(node), node.datatype and str(node.datatype), node.language)
+        if written.datatype == XSD + "string" or (written.datatype in _CHECKED and not datatypes.value_of(written)):
+            return written
+        usual = Literal(str(node.normalize()), written.datatype)
+        return written if datatypes.value_of(written) != datatypes.value_of(usual) else usual
 
     return [(resource(s), resource(p), value(o)) for s, p, o in graph]
 
 
-def _graph(data: str | bytes, format: str, syntax: str) -> Any:
-    from rdflib import Graph
+def parse(data: str | bytes, syntax: str) -> Any:
+    """An rdflib graph of the values as they are written. By default rdflib turns `"yes"^^xsd:boolean` into false."""
+    import rdflib
 
     # rdflib logs a traceback for each ill-typed value. Those that matter are reported as axioms left out.
     logging.getLogger("rdflib.term").addHandler(_SILENT)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return Graph(store="SimpleMemory").parse(data=data, format=format, publicID=DEFAULT_BASE)
+        with _SETTING, warnings.catch_warnings(action="ignore"):
+            normalizing, rdflib.NORMALIZE_LITERALS = rdflib.NORMALIZE_LITERALS, False
+            try:
+                graph = rdflib.Graph(store="SimpleMemory", bind_namespaces="none")
+                return graph.parse(data=data, format="turtle" if syntax == "Turtle" else "xml", publicID=DEFAULT_BASE)
+            finally:
+                rdflib.NORMALIZE_LITERALS = normalizing
     except RecursionError as error:
         raise Unreadable(TOO_DEEP) from error
     except SyntaxError as error:

@@ -6,10 +6,8 @@ from xml.parsers import expat
 
 from cemap.logic import limits
 from cemap.logic.reading.document import Unreadable
-from cemap.logic.syntax import RDF, XSD
+from cemap.logic.syntax import RDF
 
-_XML = "http://www.w3.org/XML/1998/namespace"
-_PLAIN_ATTRIBUTES = {_XML + "lang", *(RDF + name for name in ("about", "ID", "nodeID", "resource", "datatype"))}
 _OUTSIDE = "its DOCTYPE refers to another file, which cemap never opens. Remove that reference."
 
 
@@ -18,12 +16,11 @@ class XmlSummary:
     root: str = ""
     depth: int = 0
     uses_rdf: bool = False
-    unusual: bool = False  # has a decimal, an inherited language, or a rare short form such as a property attribute
     entities: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1))
 
 
 def outline(content: bytes) -> XmlSummary:
-    found, level, inherits_language = XmlSummary(), 0, False
+    found, level = XmlSummary(), 0
 
     def doctype(_name: str, system: str | None, *_: object) -> None:
         if system:
@@ -49,20 +46,16 @@ def outline(content: bytes) -> XmlSummary:
             raise Unreadable("its XML entities expand past the limit on file size. Use them only to shorten IRIs.")
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal level, inherits_language
+        nonlocal level
         level += 1
         if level > limits.XML_DEPTH:
             raise Unreadable(f"its XML is nested more than {limits.XML_DEPTH:,} levels deep. Save it as Turtle.")
         found.root, found.depth = found.root or tag, max(found.depth, level)
         found.uses_rdf |= RDF + "about" in attributes
-        if level > 1 and not attributes.keys() <= _PLAIN_ATTRIBUTES:
-            found.unusual |= attributes != {RDF + "parseType": "Collection"}
-        found.unusual |= inherits_language or attributes.get(RDF + "datatype") == XSD + "decimal"
-        inherits_language = _XML + "lang" in attributes
 
     def end(_tag: str) -> None:
-        nonlocal level, inherits_language
-        level, inherits_language = level - 1, False
+        nonlocal level
+        level -= 1
 
     parser = expat.ParserCreate(namespace_separator="")
     parser.StartDoctypeDeclHandler, parser.EndDoctypeDeclHandler = doctype, doctype_ends

@@ -79,9 +79,9 @@ def unsupported(terms: Iterable[Term]) -> str | None:
                 return "the top or bottom property"
             case HasSelf():
                 return "a Self restriction"
-            case Facets():
-                return "a datatype facet"
-            case Datatype(iri) if iri not in datatypes.REGIONS and term != ANY_VALUE:
+            case Facets() if datatypes.range_of(term) is None:
+                return "a facet other than a bound on a number"
+            case Datatype(iri) if iri not in datatypes.KNOWN and term != ANY_VALUE:
                 return f"the datatype <{iri}>"
             case Literal(text, datatype) if datatypes.value_of(term) is None:
                 return f"the value {text[:40]!r} of type <{datatype}>"

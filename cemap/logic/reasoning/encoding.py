@@ -6,17 +6,23 @@ restrictions: tableau.py checks those, and adds what it learns.
 
 A related thing carries a variable per property, true if it was reached by that property. Being a *member* of
 `r some C` is then `reached by r, and C`, and a sub-property axiom is an ordinary clause.
+
+Each bound on numbers cuts their line, and is the variable `lies past the cut`. The stretch between two neighbouring
+cuts may hold few values or none.
 """
 
 import math
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from fractions import Fraction
+from itertools import combinations, pairwise
 
 from pysat.solvers import MinisatGH
 
 from cemap.logic import datatypes
+from cemap.logic.datatypes import Cut
 from cemap.logic.reasoning.hierarchy import Hierarchy
 from cemap.logic.reasoning.inclusions import exclusive, inclusions, property_inclusions
 from cemap.logic.syntax import (
@@ -28,6 +34,7 @@ from cemap.logic.syntax import (
     Class,
     Concept,
     Datatype,
+    Facets,
     Individual,
     Literal,
     Not,
@@ -39,6 +46,7 @@ from cemap.logic.syntax import (
 
 TRUE = 1
 _PAIRWISE_UP_TO = 8
+_PLENTY = 2**40  # more values than any cardinalities can use up
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +76,8 @@ class Encoding:
         self._variables: dict[Hashable, int] = {THING.iri: TRUE, NOTHING.iri: -TRUE}
         self._true_by_default: set[int] = set()
         self._counts: dict[int, list[int]] = defaultdict(list)
-        self._regions: dict[datatypes.Region, list[int]] = {}
+        self._regions: list[int] = []
+        self._cuts: dict[str, list[Cut]] = {}
         self._some_value = -TRUE
         self._closed: set[int] = set()
         self.solver.add_clause([self._fresh()])
@@ -137,8 +146,8 @@ class Encoding:
                 return self._any(map(self._literal, operands))
             case OneOf(members):
                 return self._any(map(self._singleton, members))
-            case Datatype(iri):
-                return TRUE if concept == ANY_VALUE else self._any(map(self._region, datatypes.REGIONS[iri]))
+            case Datatype() | Facets():
+                return TRUE if concept == ANY_VALUE else self._range(concept)
             case Restriction(property, "only", filler):
                 return -self._at_least(1, property, -self._literal(filler))
             case Restriction(property, "some", filler):
@@ -205,27 +214,65 @@ class Encoding:
             return variable
         value = datatypes.value_of(member)
         assert value is not None, "coverage.py leaves such values out"
+        region, place = value
+        if region in datatypes.SINGLE_VALUED:
+            return self._region(region)
+        if isinstance(place, Fraction):
+            start, end = (self._past(datatypes.LINES[region], Cut(place, after)) for after in (False, True))
+            return self._all((self._region(region), start, -end))
         if value not in self._variables:
             variable = self._watch(self._variable(value))
             self.capacity[variable] = 1
             self._some_value = self._exclude(self._some_value, variable, TRUE)
-            region = self._region(value[0])
-            self.solver.add_clause([-variable, region])
-            named = self._regions[value[0]]
-            named.append(variable)
-            if len(named) == datatypes.size(value[0]):
-                self.solver.add_clause([-region, *named])
+            self.solver.add_clause([-variable, self._region(region)])
         return self._variables[value]
 
-    def _region(self, region: datatypes.Region) -> int:
+    def _range(self, datatype: Datatype | Facets) -> int:
+        found = datatypes.range_of(datatype)
+        assert found is not None, "coverage.py leaves such datatypes out"
+        line = datatypes.LINES.get(found.regions[0], "")
+        bounds = [*(self._past(line, cut) for cut in found.lower), *(-self._past(line, cut) for cut in found.upper)]
+        return self._all((self._any(map(self._region, found.regions)), *bounds))
+
+    def _region(self, region: str) -> int:
         variable = self._variable(("region", region))
-        if region not in self._regions:
+        if variable not in self._regions:
             for other in self._regions:
-                self.solver.add_clause([-variable, -self._variable(("region", other))])
-            self._regions[region] = []
-            if (size := datatypes.size(region)) < math.inf:
-                self.capacity[self._watch(variable)] = int(size)
+                self.solver.add_clause([-variable, -other])
+            self._regions.append(variable)
+            if region in datatypes.SINGLE_VALUED:
+                self.capacity[self._watch(variable)] = 1
         return variable
+
+    def _past(self, line: str, cut: Cut) -> int:
+        if (line, cut) in self._variables:
+            return self._variables[line, cut]
+        if line not in self._cuts:
+            self._cuts[line] = []
+            if line != "real":  # the line ends at the two infinities
+                lowest, highest = (Cut(datatypes.rank(end, line), end > 0) for end in (-math.inf, math.inf))
+                self.solver.add_clause([self._past(line, lowest)])
+                self.solver.add_clause([-self._past(line, highest)])
+            return self._past(line, cut)
+        variable, cuts = self._variable((line, cut)), self._cuts[line]
+        index = bisect(cuts, cut)
+        cuts.insert(index, cut)
+        for start, end in pairwise(cuts[max(index - 1, 0) : index + 2]):
+            self._stretch(line, start, end)
+        return variable
+
+    def _stretch(self, line: str, start: Cut, end: Cut) -> None:
+        inside = self._variables[line, start], -self._variables[line, end]
+        self.solver.add_clause(inside)
+        first, beyond = (math.floor(cut.place) + 1 if cut.after else math.ceil(cut.place) for cut in (start, end))
+        counts = {"integer" if line == "real" else line: beyond - first}
+        if line == "real" and start.place == end.place:
+            counts |= {"decimal": 1 - counts["integer"], "rational": 0, "real": 0}
+        for region, count in counts.items():
+            if count == 0:
+                self.solver.add_clause([-self._region(region), *(-literal for literal in inside)])
+            elif count < _PLENTY:
+                self.capacity[self._watch(self._all((self._region(region), *inside)))] = count
 
     def _exclude(self, earlier: int, member: int, selector: int) -> int:
         """One rung of an at-most-one ladder. Returns the variable for `member, or an earlier one`."""

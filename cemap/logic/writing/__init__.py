@@ -1,0 +1,1 @@
+"""Writes ontologies: into a bundle, with further axioms, or as one file."""
