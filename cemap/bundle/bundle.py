@@ -17,6 +17,7 @@ from cemap.bundle.manifest import (
     ONTOLOGY,
     Manifest,
     checksums,
+    current_copy,
     damaged,
     open_manifest,
 )
@@ -66,28 +67,29 @@ class Bundle:
         return ["ontology"] * bool(self.mappers) + list(self.surrogates)
 
 
-def open_bundle(name: str | PathLike[str], model: Any = None) -> Bundle:
+def open_bundle(name: str | PathLike[str], model: Any = None, preprocess: Any = None) -> Bundle:
     """From a folder or its URL."""
     if not (isinstance(name, str) and "://" in name):
-        return read_bundle(Path(name).expanduser(), model)
+        return read_bundle(Path(name).expanduser(), model, preprocess)
     from cemap.storage import Location
 
     with fetched_bundle(Location.of(name)) as folder:
-        return read_bundle(folder, model)
+        return read_bundle(folder, model, preprocess)
 
 
-def fetched_bundle(place: "Location") -> AbstractContextManager[Path]:
+def fetched_bundle(folder: "Location") -> AbstractContextManager[Path]:
     """Refuses any other folder of a store before downloading it, since a whole run may hold gigabytes."""
-    if place.store and not (place / MANIFEST).exists():
-        raise CemapError(f"{place} is not a bundle: it has no {MANIFEST}. A run's bundles are in its bundles/ folder.")
-    return place.fetched()
+    if folder.store and not (folder / MANIFEST).exists():
+        raise CemapError(f"{folder} is not a bundle: it has no {MANIFEST}. A run's bundles are in its bundles/ folder.")
+    return folder.fetched()
 
 
-def read_bundle(folder: Path, model: Any = None) -> Bundle:
-    """`model` is as for `cemap.load`."""
-    manifest = open_manifest(folder)
+def read_bundle(folder: Path, model: Any = None, preprocess: Any = None) -> Bundle:
+    """`model` and `preprocess` are as for `cemap.load`."""
+    manifest = open_manifest(folder := current_copy(folder))
     try:
         network = read_network(folder / NETWORK, manifest.network, model)
+        network.input = network.input.restored(folder, preprocess)
         mappers = read_mappers(folder / MAPPERS, manifest.mappers)
         controls = {
             name: read_mappers(folder / CONTROL.format(name), cards) for name, cards in manifest.controls.items()
@@ -114,13 +116,17 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
     with replacing(folder) as draft:
         (draft / ONTOLOGY).mkdir(parents=True)
         write_weights(draft / NETWORK, bundle.network.module)
+        for file, content in bundle.network.input.files().items():
+            (draft / file).write_bytes(content)
         write_mappers(draft / MAPPERS, bundle.mappers)
         for name, mappers in bundle.controls.items():
             write_mappers(draft / CONTROL.format(name), mappers)
         for file, content in bundle.attachments.items():
             (draft / ATTACHED).mkdir(exist_ok=True)
             (draft / ATTACHED / file).write_bytes(content)
-        cards = {name: write_surrogate(draft / SURROGATE.format(name), own) for name, own in bundle.surrogates.items()}
+        cards = {
+            name: write_surrogate(draft / SURROGATE.format(name), each) for name, each in bundle.surrogates.items()
+        }
         ontology = write_ontology(bundle.ontology, draft / ONTOLOGY)
         Manifest(
             written_by=f"cemap {__version__}",

@@ -7,27 +7,30 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, GetPydanticSchema, TypeAdapter, ValidationError
 
 from cemap.errors import CemapError
 from cemap.formats import NewerFormatError, read_manifest, write_manifest
+from cemap.inputs.kinds import StoredInput
 from cemap.mapping.mapper import Control, MapperCard
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.inputs import Input
-from cemap.networks.outputs import Outputs
+from cemap.networks.outputs import Outputs, Ranges
 from cemap.networks.stack import Stack
 
 FORMAT, VERSION = "cemap-bundle", 2
 MANIFEST = "manifest.json"
 ONTOLOGY, ATTACHED = "ontology", "attachments"  # folders
+SAVING = ".saving"  # holds the new bundle while its files replace the old one's
+_BY_KIND = Annotated[StoredInput, Field(discriminator="kind")]
 
 
 @dataclass(frozen=True)
 class NetworkCard:
     kind: Literal["cnn", "stack", "custom"]
     template: Annotated[Stack | CnnTemplate | None, Field(union_mode="left_to_right")]
-    input: Annotated[Input, Field(discriminator="kind")]
-    output: Outputs
+    input: Annotated[Input, GetPydanticSchema(lambda _, schema: schema(_BY_KIND))]
+    output: Annotated[Ranges | Outputs, Field(union_mode="left_to_right")]
     fingerprint: str
 
 
@@ -49,6 +52,11 @@ class Manifest:
         write_manifest(folder / MANIFEST, FORMAT, VERSION, asdict(self))
 
 
+def current_copy(folder: Path) -> Path:
+    """Where the bundle is whole. That is the folder itself, unless a save was cut short."""
+    return folder / SAVING if (folder / SAVING / MANIFEST).is_file() else folder
+
+
 def checksums(folder: Path) -> Iterator[tuple[str, str]]:
     for path in sorted(folder.rglob("*")):
         if path.is_file():
@@ -57,6 +65,7 @@ def checksums(folder: Path) -> Iterator[tuple[str, str]]:
 
 def open_manifest(folder: Path) -> Manifest:
     """Reads the manifest, and checks that the bundle is whole."""
+    folder = current_copy(folder)
     if not (folder / MANIFEST).is_file():
         raise CemapError(f"{folder} is not a bundle: {_why_not(folder)}")
     try:
@@ -88,6 +97,7 @@ def whole_manifest(folder: Path) -> Manifest | None:
 
 def copy_bundle(folder: Path, target: Path) -> Path:
     """Without any other files that are kept in its folder."""
+    folder = current_copy(folder)
     for name in (*open_manifest(folder).files, MANIFEST):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / name, target / name)

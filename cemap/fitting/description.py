@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,15 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from cemap.errors import CemapError
-from cemap.fitting.meaning import meaning_of, output_classes
-from cemap.inputs.batches import prepare
-from cemap.inputs.preprocessing import read_preprocessing
-from cemap.inputs.signatures import possible_inputs
+from cemap.fitting.meaning import meaning_of, output_classes, output_ranges, ranges_of
+from cemap.inputs.batches import naming_the_input, prepared
+from cemap.inputs.kinds import possible_inputs
+from cemap.inputs.kinds.coded import named_code
 from cemap.logic import Ontology
-from cemap.networks.inputs import ArrayInput, Batch, ImageInput, Input, count, stacked, take
+from cemap.networks.inputs import Batch, Input, count, stacked, take
 from cemap.networks.main_network import MainNetwork, forward
 from cemap.networks.outputs import Outputs
-from cemap.networks.taps import OUTPUT
+from cemap.networks.taps import OUTPUT, main_tensor
 from cemap.networks.wrappers import readable
 
 SAMPLE = 32  # inputs, spread over all of them
@@ -36,52 +37,52 @@ def describe(
 ) -> MainNetwork:
     """`columns` are the labels. The options are those of `cemap.fit`."""
     model, classes = readable(model), output_classes(ontology, outputs)
+    if (is_number := bool(output_ranges(outputs))) and (task or scores):
+        raise CemapError("task and scores do not apply where outputs names ranges of a number. Leave them out.")
     spec = describe_input(model, rows, preprocess)
-    network, batch = MainNetwork(model, spec, Outputs("multilabel", classes)), sample_batch(rows, spec)
-    raw = network.run(batch)[1].values[OUTPUT.name]
+    network = MainNetwork(model, spec, Outputs("multilabel", classes[:1] if is_number else classes))
+    with naming_the_input(network, rows):
+        raw = network.run(batch := sample_batch(rows, spec))[1].values[OUTPUT.name]
     with _SigmoidWatch() as watch:
         forward(model, spec, take(batch, [0, 0]))
     _warn_if_unsteady(network, batch, raw)
-    network.outputs = meaning_of(raw, watch.seen, classes, ontology, columns, task, scores)
+    if is_number:
+        network.outputs = ranges_of(raw, classes, outputs)
+    else:
+        network.outputs = meaning_of(raw, watch.seen, classes, ontology, columns, task, scores)
     return network
 
 
 def describe_input(model: torch.nn.Module, rows: Sequence[Any], preprocess: Any = None) -> Input:
+    """The first of the possible ways that the model runs on."""
     if not len(rows):
         raise CemapError("There are no inputs. Give the inputs that the labels describe.")
-    sample = [rows[row] for row in _spread(len(rows))]
-    failures = []
-    for spec in possible_inputs(model, sample, read_preprocessing(preprocess)):
-        batch = stacked([prepare(x, spec) for x in (sample[0], sample[-1])])
+    chosen, failures = _spread(len(rows)), []
+    for spec in possible_inputs(model, [rows[row] for row in chosen], named_code(preprocess)):
+        sample = [prepared(rows, row, spec) for row in chosen]
         try:
-            forward(model, spec, batch)
+            forward(model, spec, stacked([sample[0]] * 2))
+            return spec.adapted(sample, partial(_scores, model))
         except Exception as error:  # the user's code, which may raise anything
             failures.append((spec, error))
-        else:
-            return spec
     spec, cause = failures[0]
     said = " ".join(str(cause).split())[:300].rstrip(".")
-    raise CemapError(f"The model fails on a batch of {_shown(spec)}\n{type(cause).__name__}: {said}.") from cause
+    raise CemapError(f"The model fails on a batch of {spec}\n{type(cause).__name__}: {said}.") from cause
 
 
 def sample_batch(rows: Sequence[Any], spec: Input) -> Batch:
-    return stacked([prepare(rows[row], spec) for row in _spread(len(rows))])
+    return stacked([prepared(rows, row, spec) for row in _spread(len(rows))])
 
 
 def _spread(length: int) -> list[int]:
     return np.linspace(0, length - 1, min(length, SAMPLE)).round().astype(int).tolist()
 
 
-def _shown(spec: Input) -> str:
-    if isinstance(spec, ImageInput):
-        return f"images of the shape {(spec.channels, *spec.shape)}. Give their size and channels in preprocess."
-    if isinstance(spec, ArrayInput):
-        return (
-            f"{spec.dtype} inputs of the shape {spec.shape}. Give inputs as the model takes them, or say in preprocess "
-            "how to prepare images. For several arguments, give a dictionary by their names."
-        )
-    fields = ", ".join(f"{name} {field.shape}" for name, field in spec.fields.items())
-    return f"dictionaries of {fields}. Their keys must be the names of its arguments, or it must take one dictionary."
+def _scores(model: torch.nn.Module, spec: Input, batch: Batch) -> torch.Tensor:
+    """(n, values), before anything is known of the outputs."""
+    output = forward(model, spec, batch)
+    scores = main_tensor(output.get("logits", output) if isinstance(output, Mapping) else output)
+    return torch.zeros(count(batch), 1) if scores is None else scores.float().reshape(count(batch), -1)
 
 
 def _warn_if_unsteady(network: MainNetwork, batch: Batch, raw: np.ndarray) -> None:

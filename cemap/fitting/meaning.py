@@ -2,15 +2,15 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
 
 from cemap.errors import CemapError
 from cemap.logic import Observation, Ontology, Reasoner
-from cemap.networks.outputs import Outputs
+from cemap.networks.outputs import Outputs, Ranges
 
 TASKS = ("binary", "multiclass", "multilabel")
 SCORES = ("logits", "probabilities", "log_probabilities")
@@ -19,7 +19,37 @@ NOISE = 0.02  # the share of rows that may be labelled wrongly
 ROWS = 300  # of labels that are reasoned about
 
 
+def declared_outputs(model: Any, outputs: Any) -> Any:
+    """By default, those that a Hugging Face model names."""
+    if outputs is None and not (outputs := getattr(getattr(model, "config", None), "id2label", None)):
+        raise CemapError('Give outputs, the class of each output unit in order, as in outputs=["Even", "Odd"].')
+    return outputs
+
+
+def output_ranges(outputs: Any) -> dict[str, tuple[float, float]]:
+    """From the lowest to the highest. Nothing, unless `outputs` names ranges of a number."""
+    if not isinstance(outputs, Mapping) or all(isinstance(each, str) for each in outputs.values()):
+        return {}
+    example = 'as in {"Cheap": (None, 100), "Dear": (100, None)}'
+    try:
+        ranges = {
+            name: (float("-inf" if low is None else low), float("inf" if high is None else high))
+            for name, (low, high) in outputs.items()
+        }
+    except (TypeError, ValueError):
+        raise CemapError(f"In outputs, give each class the two ends of its range, {example}.") from None
+    ranges = dict(sorted(ranges.items(), key=lambda item: item[1]))
+    if len(ranges) < 2 or not all(low < high for low, high in ranges.values()):
+        raise CemapError(f"outputs needs two or more ranges, each from a lower number to a higher, {example}.")
+    for (lower, (_, end)), (upper, (start, _)) in pairwise(ranges.items()):
+        if end != start:
+            raise CemapError(f"In outputs, {lower} ends at {end:g} and {upper} starts at {start:g}. Make them meet.")
+    return ranges
+
+
 def output_classes(ontology: Ontology | None, outputs: Any) -> tuple[str, ...]:
+    if ranges := output_ranges(outputs):
+        outputs = list(ranges)
     if isinstance(outputs, Mapping):  # such as Hugging Face's id2label
         outputs = [outputs.get(unit) for unit in range(len(outputs))]
     is_ordered = hasattr(outputs, "__getitem__") and hasattr(outputs, "__len__")
@@ -60,7 +90,45 @@ def meaning_of(
     elif not task and values != "logits":
         kind = "multiclass" if _sum_to_one(probabilities) else "multilabel"
     kind = kind or (_task(classes, ontology, columns) if ontology else "multiclass")
+    if kind == "binary" and values == "logits" and not scores:
+        _warn_if_no_logit(raw, classes[0], ontology, columns)
     return Outputs(kind, classes, values)
+
+
+def ranges_of(raw: np.ndarray, classes: tuple[str, ...], outputs: Any) -> Ranges:
+    """`raw` is the model's number for some inputs."""
+    thresholds = tuple(low for low, _ in output_ranges(outputs).values())[1:]
+    return Ranges("multiclass", classes, thresholds=thresholds, scale=float(f"{raw.std() / 4 or 1:.2g}"))
+
+
+def _warn_if_no_logit(raw: np.ndarray, name: str, ontology: Ontology | None, columns: Mapping[str, np.ndarray]) -> None:
+    """A logit's sign is the answer, so it must take both signs about as often as the labels do."""
+    positive = float((raw > 0).mean())
+    if 0.1 < positive < 0.9 or not columns:
+        return
+    if name in columns:
+        known = [bool(value) for value in columns[name] if not np.isnan(value)]
+    else:
+        verdicts = [each for (each,) in _verdicts([name], ontology, columns)] if ontology else []
+        known = [each == "entailed" for each in verdicts if each in ("entailed", "refuted")]
+    if len(known) >= 20 and abs(np.mean(known) - positive) > 0.2:
+        warnings.warn(
+            f"The model's one output runs from {raw.min():.3g} to {raw.max():.3g}. Read as a logit, it says {name} for "
+            f"{positive:.0%} of inputs, and the labels for {np.mean(known):.0%}. If it is a regression, name ranges of "
+            f'the number, as in outputs={{"not {name}": (None, {np.median(raw):.3g}), '
+            f'"{name}": ({np.median(raw):.3g}, None)}}.',
+            stacklevel=2,
+        )
+
+
+def _verdicts(classes: Sequence[str], ontology: Ontology, columns: Mapping[str, np.ndarray]) -> Iterator[list[str]]:
+    """What the labels of some rows say of each class."""
+    reasoner, concepts = Reasoner(ontology), [ontology.parse(name) for name in classes]
+    table, labelled = np.column_stack(list(columns.values())), list(map(ontology.parse, columns))
+    table = table[~np.isnan(table).all(axis=1)]
+    for row in table[:: max(1, len(table) // ROWS)]:
+        known = [Observation(c, bool(value)) for c, value in zip(labelled, row, strict=True) if not np.isnan(value)]
+        yield [reasoner.verdict(known, concept) for concept in concepts]
 
 
 def _values(raw: np.ndarray, squashed: bool) -> str:
@@ -91,12 +159,8 @@ def _task(classes: Sequence[str], ontology: Ontology, columns: Mapping[str, np.n
     pairs = ([Observation(concept, True) for concept in pair] for pair in combinations(concepts, 2))
     if all(reasoner.consistent(pair) is False for pair in pairs):
         return "multiclass"
-    table, labelled = np.column_stack(list(columns.values())), list(map(ontology.parse, columns))
-    table = table[~np.isnan(table).all(axis=1)]
     counts: Counter[str] = Counter()
-    for row in table[:: max(1, len(table) // ROWS)]:
-        known = [Observation(c, bool(value)) for c, value in zip(labelled, row, strict=True) if not np.isnan(value)]
-        verdicts = Counter(reasoner.verdict(known, concept) for concept in concepts)
+    for verdicts in map(Counter, _verdicts(classes, ontology, columns)):
         if verdicts["entailed"] > 1 or verdicts["refuted"] == len(concepts):
             counts["multilabel"] += 1
         elif verdicts["entailed"] == 1:

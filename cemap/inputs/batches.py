@@ -1,110 +1,84 @@
-"""Turning inputs, however they are given, into batches of what a main network takes."""
+"""Many inputs as batches of what a main network takes. A message about one of them names its row or file."""
 
-import io
-import json
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from torch import Tensor
-
 from cemap.errors import CemapError
-from cemap.inputs.images import MAX_BYTES, TooLargeError, to_pixels
 from cemap.inputs.rows import Rows, as_rows
-from cemap.networks.inputs import ArrayInput, Batch, DictInput, ImageInput, Input, stacked
-from cemap.networks.main_network import BATCH_SIZE
-
-NPY, NPZ = b"\x93NUMPY", b"PK\x03\x04"
+from cemap.networks.inputs import Batch, Input, stacked, take
+from cemap.networks.main_network import BATCH_SIZE, MainNetwork
 
 
 def prepare(x: Any, spec: Input) -> Batch:
-    """One input, from a path, a file's bytes, or values."""
-    if isinstance(spec, ImageInput):
-        return to_pixels(x, spec)
-    if isinstance(x, str | PathLike):
-        values = read_values(x)
-        with _naming(x):
-            return _checked(values, spec)
-    return _checked(_decoded(x) if isinstance(x, bytes) else x, spec)
-
-
-def read_values(path: str | PathLike[str]) -> Any:
-    with _naming(path), Path(path).open("rb") as file:
-        return _decoded(file.read(MAX_BYTES + 1))
-
-
-def as_array(values: Any, name: str) -> np.ndarray:
-    if isinstance(values, Tensor):  # which may be of a type that NumPy lacks
-        values = (values.float() if values.is_floating_point() and values.itemsize < 4 else values).detach().cpu()
-    try:
-        return np.asarray(values)
-    except (ValueError, RuntimeError):
-        raise CemapError(f"{name} has rows of different lengths, or is nested too deeply.") from None
+    return spec.prepare(x)
 
 
 def listed(xs: Any, spec: Input) -> Rows:
     """Several inputs, as something that can be indexed without holding them all."""
-    axes = len(spec.shape) + 1 if isinstance(spec, ArrayInput) else 4
-    is_file = isinstance(xs, str | PathLike) and Path(xs).is_file()
-    if is_file or isinstance(xs, bytes) or getattr(xs, "ndim", axes) < axes:
-        raise CemapError(f"Give a list of inputs, a folder, or an array of {axes} dimensions. For one, use explain.")
-    return as_rows(xs)
+    is_one = isinstance(xs, bytes)
+    if isinstance(xs, str | PathLike):
+        is_one = os.path.isfile(xs) or (spec.form == "text" and not os.path.isdir(xs))  # noqa: PTH112, PTH113
+    elif spec.form == "table" or getattr(getattr(xs, "dtype", None), "kind", "f") not in "OSU":
+        is_one |= getattr(xs, "ndim", spec.axes) < spec.axes
+    if is_one:
+        arrays = f", or an array of {spec.axes} dimensions" if spec.axes > 1 else ""
+        raise CemapError(f"Give a list of inputs, a folder{arrays}. For one, use explain.")
+    return named(as_rows(xs, spec.arguments), spec)
 
 
-def batches(xs: Sequence[Any] | Rows, spec: Input, rows: Iterable[int] | None = None) -> Iterator[Batch]:
-    prepared = (prepare(xs[int(row)], spec) for row in (range(len(xs)) if rows is None else rows))
-    while batch := list(islice(prepared, BATCH_SIZE)):
+def named(rows: Rows, spec: Input) -> Rows:
+    """Without names if those are texts that only look like paths."""
+    return replace(rows, names=None) if spec.form == "text" and rows.names and isinstance(rows[0], str) else rows
+
+
+def prepared(xs: Sequence[Any], row: int, spec: Input) -> Any:
+    x = xs[row]
+    try:
+        return spec.prepare(x)
+    except CemapError as error:
+        is_file = isinstance(x, PathLike) or (isinstance(x, str) and spec.form != "text")  # which is named already
+        raise type(error)(f"{'' if is_file else _prefix(xs, row)}{error}") from None
+
+
+def batches(xs: Sequence[Any], spec: Input, rows: Iterable[int] | None = None) -> Iterator[Batch]:
+    """In the order of `rows`."""
+    remaining, notes = map(int, range(len(xs)) if rows is None else rows), []
+    while chosen := list(islice(remaining, BATCH_SIZE)):
+        batch = [prepared(xs, row, spec) for row in chosen]
+        notes += [_prefix(xs, row) + note for row, note in zip(chosen, map(spec.note, batch), strict=True) if note]
         yield stacked(batch)
+    if notes:
+        warnings.warn(notes[0] + f" So were {len(notes) - 1:,} more." * (len(notes) > 1), stacklevel=2)
 
 
 @contextmanager
-def _naming(path: str | PathLike[str]) -> Iterator[None]:
+def naming_the_input(network: MainNetwork, xs: Sequence[Any]) -> Iterator[None]:
+    """If the model or its preprocessing fails on some input, finds which by running them again."""
     try:
         yield
-    except OSError as error:
-        raise CemapError(f"Cannot read {path}: {error.strerror}. Give a .npy, .npz or .json file.") from None
     except CemapError as error:
-        raise type(error)(f"{path}: {error}") from None
+        if len(xs) > 1 and str(error).startswith(("The model fails", "The model gave NaN", "preprocess fails")):
+            _raise_for_first_failure(network, xs)
+        raise
 
 
-def _checked(x: Any, spec: ArrayInput | DictInput) -> Batch:
-    if isinstance(spec, ArrayInput):
-        return _array(x, spec, "The input")
-    if not isinstance(x, Mapping) or not spec.fields.keys() <= x.keys():
-        raise CemapError(f"The input must be a dictionary with the keys {', '.join(spec.fields)}.")
-    return {name: _array(x[name], field, f"The input's {name}") for name, field in spec.fields.items()}
+def _raise_for_first_failure(network: MainNetwork, xs: Sequence[Any]) -> None:
+    for number, batch in enumerate(batches(xs, network.input)):
+        try:
+            network.run(batch)
+        except CemapError:
+            for offset, row in enumerate(range(len(xs))[number * BATCH_SIZE :][:BATCH_SIZE]):
+                try:
+                    network.run(take(batch, [offset]))
+                except CemapError as error:
+                    raise type(error)(f"{_prefix(xs, row)}{error}") from error.__cause__
 
 
-def _decoded(content: bytes) -> Any:
-    if len(content) > MAX_BYTES:
-        raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    try:
-        if content.startswith(NPY):
-            return np.load(io.BytesIO(content), allow_pickle=False)
-        if content.startswith(NPZ):
-            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-                if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                    raise TooLargeError(f"The arrays are larger than the limit of {MAX_BYTES // 2**20} MiB.")
-                return dict(archive)
-        values = json.loads(content)
-    except (ValueError, RecursionError, EOFError, MemoryError, zipfile.BadZipFile) as error:
-        raise CemapError(f"This is not a .npy, .npz or JSON file of numbers: {error}") from None
-    return values["input"] if isinstance(values, dict) and values.keys() == {"input"} else values
-
-
-def _array(values: Any, spec: ArrayInput, name: str) -> np.ndarray:
-    array = as_array(values, name)
-    if array.shape not in (spec.shape, (1, *spec.shape)) and not (array.shape == () and spec.shape == (1,)):
-        raise CemapError(f"{name} must have the shape {spec.shape}, not {array.shape}.")
-    if array.dtype.kind not in "fiub":
-        raise CemapError(f"{name} must hold numbers only.")
-    with np.errstate(all="ignore"):
-        converted = array.astype(spec.dtype).reshape(spec.shape)
-    if not np.isfinite(converted).all() or (converted.dtype.kind != "f" and (converted != array).any()):
-        raise CemapError(f"{name} must hold finite values of the type {spec.dtype}.")
-    return converted
+def _prefix(xs: Sequence[Any], row: int) -> str:
+    return f"{xs.name(row) if isinstance(xs, Rows) else f'Row {row} of the inputs'}: " if len(xs) > 1 else ""

@@ -1,47 +1,62 @@
-"""Turning an image, however it is given, into the pixels that a main network was trained on."""
+"""Decoding images, however they are given, at their full depth; and encoding them for people to see."""
 
+import base64
 import io
 import math
+import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cemap.errors import CemapError
-from cemap.networks.inputs import ImageInput
+from cemap.inputs.files import MAX_BYTES, NPY, TooLargeError, from_file
+
+__all__ = ["MAX_BYTES", "TooLargeError"]
 
 T = TypeVar("T")
 
-MAX_BYTES = 20 * 2**20
 MAX_PIXELS = 50_000_000
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
-
-
-class TooLargeError(CemapError):
-    """The input is past a limit of size."""
-
-
-def to_pixels(image: Any, spec: ImageInput) -> np.ndarray:
-    """uint8 (height, width, channels) from a path, a file's bytes, a Pillow image, an array or a tensor."""
-    fits = isinstance(image, np.ndarray) and (image.dtype, image.shape) == (np.uint8, (*spec.shape, spec.channels))
-    if fits and spec.resize is None and min(spec.shape) > 3:  # a side of three may be the channels
-        return image
-    return opened(image, lambda upright: _fitted(upright, spec))
+_DEEP_COLOUR = re.compile(r"RGBA?;16[BLN]")  # Pillow's names for the layouts
 
 
 def opened(image: Any, use: Callable[[Image.Image], T]) -> T:
-    """What `use` makes of the upright image."""
-    if isinstance(image, str | PathLike):
-        return _from_file(Path(image), use)
-    if isinstance(image, bytes):
-        return _from_bytes(image, use)
+    """What `use` makes of the upright image, from a path, a file's bytes, a Pillow image, an array or a tensor."""
+    if isinstance(image, str | PathLike | bytes):
+        return from_file(image, lambda content: opened(_lazily(content), use), "an image file")
     with _decoding():
-        return use(_upright(image if isinstance(image, Image.Image) else _from_array(image)))
+        return use(_upright(image if isinstance(image, Image.Image) else _from_levels(_levels(image))))
+
+
+def planes(image: Any, use: Callable[[list[Image.Image]], T]) -> T:
+    """As `opened`, for a list of one opaque 8-bit image, or of the channels of a deeper one as floats from 0 to 255."""
+    if isinstance(image, str | PathLike | bytes):
+        return from_file(image, lambda content: planes(_with_low_bytes(content), use), "an image file")
+    with _decoding():
+        levels = _deep_grey(_upright(image)) if isinstance(image, Image.Image) else _levels(image)
+        if isinstance(levels, Image.Image) or levels.dtype == np.uint8:
+            return use([_opaque(levels if isinstance(levels, Image.Image) else _from_levels(levels))])
+        if levels.shape[2] == 4:
+            levels = 255 + (levels[..., :3] - 255) * levels[..., 3:] / 255
+        return use([Image.fromarray(channel) for channel in levels.transpose(2, 0, 1)])
+
+
+def in_colour(image: Image.Image) -> Image.Image:
+    """In 8-bit RGB, on white where it is transparent."""
+    levels = _deep_grey(image)
+    return _opaque(levels if isinstance(levels, Image.Image) else _from_levels(levels)).convert("RGB")
+
+
+def eight_bits(levels: np.ndarray) -> np.ndarray:
+    """For showing. A deep image is stretched, since its values may fill any part of their range."""
+    if levels.dtype == np.uint8:
+        return levels
+    return np.rint(255 * (levels - levels.min()) / (np.ptp(levels) or 1)).astype(np.uint8)
 
 
 def pixel_count(content: bytes) -> int:
@@ -51,23 +66,26 @@ def pixel_count(content: bytes) -> int:
     return 0
 
 
-def _from_file(path: Path, use: Callable[[Image.Image], T]) -> T:
-    try:
-        with path.open("rb") as file:
-            return _from_bytes(file.read(MAX_BYTES + 1), use)
-    except OSError as error:
-        raise CemapError(f"Cannot read {path}: {error.strerror}. Give the path of an image file.") from None
-    except CemapError as error:
-        raise type(error)(f"{path}: {error}") from None
+def suffix_of(content: bytes) -> str:
+    with suppress(CemapError):  # reading it as an input will say what is wrong
+        return ".npy" if content.startswith(NPY) else f".{_lazily(content).format}".lower()
+    return ".png"
 
 
-def _from_bytes(content: bytes, use: Callable[[Image.Image], T]) -> T:
-    if len(content) > MAX_BYTES:
-        raise TooLargeError(f"The file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    with _decoding():
-        if content.startswith(np.lib.format.MAGIC_PREFIX):
-            return use(_upright(_from_array(np.load(io.BytesIO(content), allow_pickle=False))))
-        return use(_upright(Image.open(io.BytesIO(content), formats=FORMATS)))
+def data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def png_bytes(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "PNG")
+    return file.getvalue()
+
+
+def picture_uri(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "WEBP", quality=92)
+    return data_uri("image/webp", file.getvalue())
 
 
 @contextmanager
@@ -83,7 +101,38 @@ def _decoding() -> Iterator[None]:
         raise CemapError(f"The image is damaged: {error}.") from None
 
 
-def _from_array(values: Any) -> Image.Image:
+def _lazily(content: bytes) -> Any:
+    with _decoding():
+        if content.startswith(NPY):
+            return np.load(io.BytesIO(content), allow_pickle=False)
+        return Image.open(io.BytesIO(content), formats=FORMATS)
+
+
+def _with_low_bytes(content: bytes) -> Any:
+    """Pillow keeps the high bytes of 16-bit colours. Told that they lie in the other order, it gives the low ones."""
+    high = _lazily(content)
+    settings = high.tile[0].args if getattr(high, "format", None) in ("PNG", "TIFF") and high.tile else ""
+    layout, *others = [settings] if isinstance(settings, str) else settings
+    if not _DEEP_COLOUR.fullmatch(layout):
+        return high
+    low, swapped = _lazily(content), layout[:-1] + ("L" if layout[-1] == "B" else "B")
+    low.tile = [tile._replace(args=(swapped, *others) if others else swapped) for tile in low.tile]
+    with _decoding():
+        return np.asarray(_upright(high)).astype(np.uint16) << 8 | np.asarray(_upright(low))
+
+
+def _deep_grey(image: Image.Image) -> Any:
+    """The levels of an image that has more than 8 bits, or else the image."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    levels = np.asarray(image, np.float32)[..., None]
+    if not np.isfinite(levels).all():
+        raise CemapError("The image holds NaN or infinity. Fill those pixels.")
+    return levels * 255 if image.mode == "F" else levels / 257
+
+
+def _levels(values: Any) -> np.ndarray:
+    """(height, width, channels) from 0 to 255: uint8 if that loses nothing, and else float32."""
     if hasattr(values, "detach"):  # a tensor, which may be of a type that NumPy lacks
         values = (values.float() if values.is_floating_point() else values).detach().cpu()
     try:
@@ -92,13 +141,20 @@ def _from_array(values: Any) -> Image.Image:
         raise CemapError("The input's rows differ in length, or it is nested too deeply to be an image.") from None
     if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] != 3:
         array = array.transpose(1, 2, 0)
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[:, :, 0]
-    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
         raise CemapError(f"An image's shape is (height, width, 3) or (3, height, width), not {array.shape}.")
-    if array.dtype.kind not in "fiu" or not np.all((array >= 0) & (array <= (1 if array.dtype.kind == "f" else 255))):
-        raise CemapError("Pixels must be integers from 0 to 255, or floats from 0 to 1.")
-    return Image.fromarray((np.rint(array * 255) if array.dtype.kind == "f" else array).astype(np.uint8))
+    array, white = np.atleast_3d(array), 65535 if array.dtype == np.uint16 else 1 if array.dtype.kind == "f" else 255
+    if array.dtype.kind not in "fiu" or not np.all((array >= 0) & (array <= white)):
+        raise CemapError("Pixels must be integers from 0 to 255, uint16, or floats from 0 to 1.")
+    if white == 255:
+        return array.astype(np.uint8)
+    levels = array.astype(np.float32) * np.float32(255 / white)
+    return np.rint(levels).astype(np.uint8) if np.abs(levels - np.rint(levels)).max() < 1e-4 else levels
+
+
+def _from_levels(levels: np.ndarray) -> Image.Image:
+    pixels = levels if levels.dtype == np.uint8 else np.rint(levels.clip(0, 255)).astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
 def _upright(image: Image.Image) -> Image.Image:
@@ -107,20 +163,7 @@ def _upright(image: Image.Image) -> Image.Image:
     return ImageOps.exif_transpose(image)
 
 
-def _fitted(image: Image.Image, spec: ImageInput) -> np.ndarray:
-    if image.mode.startswith("I;16"):  # Pillow's own conversion clips these at 255
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("RGB" if spec.channels == 3 else "L")
-    height, width = spec.shape
-    resampling = Image.Resampling[spec.interpolation.upper()]
-    if spec.resize is None:
-        image = image.resize((width, height), resampling)
-    else:  # scaled and cropped in one step, so that a long thin image is never enlarged whole
-        scaled = [spec.resize * side // min(image.size) for side in image.size]
-        left, top = (max(0, round((full - kept) / 2)) for full, kept in zip(scaled, (width, height), strict=True))
-        corners = [left, top, min(left + width, scaled[0]), min(top + height, scaled[1])]
-        x0, y0, x1, y1 = (edge * image.size[n % 2] / scaled[n % 2] for n, edge in enumerate(corners))
-        image = image.resize((width, height), resampling, (x0, y0, x1, y1))
-    return np.asarray(image).reshape(height, width, spec.channels)
+def _opaque(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

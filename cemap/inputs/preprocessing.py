@@ -1,8 +1,11 @@
-"""A user's preprocessing as plain settings. Those of torchvision and Hugging Face are read, never run."""
+"""A user's preprocessing as plain settings.
 
-from collections.abc import Mapping
+What is read from torchvision's and Hugging Face's objects is a guess, which `kinds/image.py` checks by running them.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
@@ -22,7 +25,16 @@ _FORMS = {
     "mean": "a number or a list of numbers",
     "std": "a positive number or a list of them",
 }
-_INSTEAD = f"Give preprocess as a dictionary of {', '.join(_FORMS)}; or give inputs that are already prepared."
+_INSTEAD = f"Give preprocess as a function, or as a dictionary of {', '.join(_FORMS)}."
+
+
+class Transformer(Protocol):
+    """As in scikit-learn."""
+
+    def transform(self, inputs: Any, /) -> Any: ...
+
+
+Preprocess = Mapping[str, Any] | Callable[..., Any] | Transformer | str  # a string names code to import
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,10 @@ class Preprocessing:
     @property
     def for_images(self) -> bool:
         return any((self.size, self.resize, self.channels, self.interpolation))
+
+
+def is_code(preprocess: Any) -> bool:
+    return callable(preprocess) or hasattr(preprocess, "transform")
 
 
 def read_preprocessing(source: Any) -> Preprocessing:
@@ -69,7 +85,7 @@ def _settings(source: Any) -> Mapping[str, Any]:
         return _from_steps(source.transforms)
     if type(source).__module__.startswith("torchvision.transforms"):
         return _from_steps([source])
-    raise CemapError(f"A {type(source).__name__} cannot be saved as preprocessing, since it is code. {_INSTEAD}")
+    raise CemapError(f"A {type(source).__name__} cannot prepare inputs. {_INSTEAD}")
 
 
 def _from_processor(processor: Any) -> dict[str, Any]:
@@ -101,7 +117,7 @@ def _from_steps(steps: list[Any]) -> dict[str, Any]:
             settings |= {"mean": step.mean, "std": step.std}
         elif kind == "Grayscale" and step.num_output_channels == 1:
             settings["channels"] = 1
-        elif kind not in ("ToTensor", "ToImage", "RGB") and not (kind == "ToDtype" and step.scale):
+        elif not kind.endswith(("ToTensor", "ToImage", "RGB")) and not (kind == "ToDtype" and step.scale):
             raise CemapError(f"The step {kind} cannot be saved as preprocessing. {_INSTEAD}")
     return settings | _geometry(size, crop)
 

@@ -22,8 +22,8 @@ def imported(name: str, folder: Path | None = None) -> Any:
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
-        own = [key for key, each in vars(module).items() if getattr(each, "__module__", None) == module.__name__]
-        defined = f" It defines: {', '.join(own)}." if own else ""
+        names = [key for key, each in vars(module).items() if getattr(each, "__module__", None) == module.__name__]
+        defined = f" It defines: {', '.join(names)}." if names else ""
         raise CemapError(f"Cannot import {name}: the module has no {attribute}.{defined}") from None
 
 
@@ -55,18 +55,22 @@ def build_model(factory: Any, folder: Path | None = None) -> nn.Module:
     """`factory` takes no arguments and returns a module. It may be given by name."""
     with torch.random.fork_rng(devices=[]):
         function = imported(factory, folder) if isinstance(factory, str) else factory
-        try:
-            module = function if isinstance(function, nn.Module) else function()
-        except CemapError:
-            raise
-        except Exception as error:
-            raise CemapError(
-                f"Calling {factory} failed with {_described(error)}. "
-                "It must be a function or class that takes no arguments and returns a model."
-            ) from error
+        module = function if isinstance(function, nn.Module) else called(function, factory, "returns a model")
     if not isinstance(module, nn.Module):
         raise CemapError(f"{factory} returned a {type(module).__name__}, where a torch.nn.Module is needed.")
     return module
+
+
+def called(function: Any, name: Any, purpose: str) -> Any:
+    try:
+        return function()
+    except CemapError:
+        raise
+    except Exception as error:
+        raise CemapError(
+            f"Calling {name} failed with {_described(error)}. "
+            f"It must be a function or class that takes no arguments and {purpose}."
+        ) from error
 
 
 def _from_file(name: str, file: Path) -> ModuleType:

@@ -1,82 +1,137 @@
-"""What a main network takes, with its preprocessing as plain data, so that a bundle can hold it."""
+"""What every kind of input does for the rest of cemap. The kinds themselves are in `cemap.inputs.kinds`.
 
-from collections.abc import Sequence
+A kind is a frozen dataclass, whose fields are the preprocessing that a bundle stores. An input passes through it so:
+
+    as given --prepare--> prepared --stacked--> batch --tensors--> the model's arguments --call--> its output
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-Batch = np.ndarray | dict[str, np.ndarray]  # or one input, without the first axis
+# Or one prepared input, without the first axis. Inputs that differ in size are held in an array of objects.
+Batch = np.ndarray | dict[str, np.ndarray]
+Passing = Literal["keywords", "positions", "whole"]  # model(**tensors), model(*tensors.values()) or model(tensors)
 
 
 @dataclass(frozen=True)
-class ImageInput:
-    """A batch is uint8 (n, height, width, channels). The network gets (pixel / 255 - mean) / std, channels first."""
+class Preview:
+    picture: str | None  # an image, as a data URI
+    values: str | None  # the start and end of anything else
+    input: Any = None  # the input itself as JSON, if it is a text, a table's row or a few numbers
 
-    size: int | tuple[int, int]  # a side, or height and width
-    channels: Literal[1, 3] = 3
-    mean: tuple[float, ...] = (0.5,)  # for all channels, or for each
-    std: tuple[float, ...] = (0.5,)
-    resize: int | None = None  # the shorter side is scaled to this, and the centre cropped; else all is scaled to size
-    interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"] = "lanczos"
-    kind: Literal["image"] = "image"
+
+class Input:
+    """By default, inputs are arrays that the model takes as they are."""
+
+    form: ClassVar[Literal["image", "text", "table", "array"]] = "array"  # what a person gives
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return (self.size, self.size) if isinstance(self.size, int) else self.size
+    def names(self) -> tuple[str, ...]:
+        """Of the numbers in a prepared input, if they have names."""
+        return ()
 
-    def tensors(self, batch: Any, device: torch.device, dtype: torch.dtype) -> Tensor:
-        images = torch.tensor(batch, device=device).float()
-        mean, std = images.new_tensor(self.mean), images.new_tensor(self.std)
-        return images.div_(255 * std).sub_(mean / std).permute(0, 3, 1, 2).to(dtype)
+    @property
+    def canvas(self) -> Sequence[int]:
+        """The height and width of an image that the model is given, or nothing."""
+        return ()
 
+    @property
+    def axes(self) -> int:
+        """The fewest that an array of several inputs has."""
+        return 1
 
-@dataclass(frozen=True)
-class ArrayInput:
-    """The network gets (value - mean) / std, held within ±clip; or, by default, the values as they are."""
+    @property
+    def arguments(self) -> int:
+        """How many items of a Dataset's tuple make one input."""
+        return 1
 
-    shape: tuple[int, ...]
-    dtype: Literal["float32", "float64", "int64", "uint8", "bool"] = "float32"
-    mean: tuple[float, ...] | None = None  # one for each value, flattened
-    std: tuple[float, ...] | None = None
-    clip: float | None = None
-    kind: Literal["array"] = "array"
+    def prepare(self, x: Any) -> Any:
+        """Decodes and checks one input, from a path, a file's bytes, or values."""
+        return np.asarray(x)
 
-    def tensors(self, batch: Any, device: torch.device, dtype: torch.dtype) -> Tensor:
+    def groups(self, batch: Batch) -> list[np.ndarray]:
+        """The rows that should go through the model together. Each row is in one group."""
+        return [np.arange(count(batch))]
+
+    def tensors(self, batch: Any, device: torch.device, dtype: torch.dtype) -> Any:
+        """`dtype` is for floats."""
         values = torch.tensor(batch, device=device)
-        if self.mean is not None:
-            values = values - torch.tensor(self.mean, device=device).view(self.shape)
-        if self.std is not None:
-            values = values / torch.tensor(self.std, device=device).view(self.shape)
-        if self.clip is not None:
-            values = values.clamp(-self.clip, self.clip)
         return values.to(dtype) if values.is_floating_point() else values
 
+    def call(self, module: nn.Module, tensors: Any) -> Any:
+        return module(tensors)
 
-@dataclass(frozen=True)
-class DictInput:
-    fields: dict[str, ArrayInput]
-    keywords: bool = True  # model(**batch), and not model(batch)
-    kind: Literal["dict"] = "dict"
+    def mask(self, tensors: Any) -> Tensor | None:
+        """(n, tokens), false for padding. None where inputs have no tokens that may be padding."""
+        return None
 
-    def tensors(self, batch: Any, device: torch.device, dtype: torch.dtype) -> dict[str, Tensor]:
-        return {name: field.tensors(batch[name], device, dtype) for name, field in self.fields.items()}
+    def offsets(self, batch: Batch) -> np.ndarray | None:
+        """(n, tokens, 2): each token's start and end in its text, in characters. Both are 0 for a special one."""
+        return None
+
+    def text(self, prepared: Any) -> str | None:
+        return None
+
+    def picture(self, prepared: Any) -> np.ndarray | None:
+        """uint8 (height, width, channels)."""
+        return None
+
+    def preview(self, prepared: Any, most: int = 448) -> Preview:
+        """A picture's sides are at most `most`."""
+        return Preview(None, str(prepared))
+
+    def note(self, prepared: Any) -> str | None:
+        """A sentence, if the model gets only a part of this input."""
+        return None
+
+    def stored(self, x: Any) -> tuple[bytes, str]:
+        """The content and the suffix of an ordinary file that `prepare` reads as this input."""
+        raise NotImplementedError
+
+    def adapted(self, sample: Sequence[Any], run: Callable[["Input", Batch], Tensor]) -> "Input":
+        """With the settings that only the model can show. `run` gives its outputs, and `sample` is prepared."""
+        return self
+
+    def files(self) -> Mapping[str, bytes]:
+        """What is stored beside the fields, by file name."""
+        return {}
+
+    def restored(self, folder: Path, preprocess: Any) -> "Input":
+        """With what the fields leave out: the `files` in this folder, or the code given to `cemap.load`."""
+        return self
 
 
-Input = ImageInput | ArrayInput | DictInput
+def passed(module: nn.Module, tensors: Any, passing: Passing) -> Any:
+    if passing == "whole":
+        return module(tensors)
+    return module(**tensors) if passing == "keywords" else module(*tensors.values())
 
 
 def count(batch: Batch) -> int:
     return len(next(iter(batch.values())) if isinstance(batch, dict) else batch)
 
 
-def take(batch: Batch, rows: Any) -> Batch:
+def take(batch: Batch, rows: Any) -> Any:
     return {name: values[rows] for name, values in batch.items()} if isinstance(batch, dict) else batch[rows]
 
 
 def stacked(inputs: Sequence[Any]) -> Batch:
     if isinstance(inputs[0], dict):
         return {name: np.stack([each[name] for each in inputs]) for name in inputs[0]}
-    return np.stack(inputs)
+    if isinstance(inputs[0], np.ndarray | np.generic):
+        return np.stack(inputs)
+    return np.fromiter(inputs, object, len(inputs))
+
+
+def __getattr__(name: str) -> Any:
+    """Until every import of a kind names `cemap.inputs.kinds`."""
+    if name in ("ArrayInput", "DictInput", "ImageInput"):
+        return getattr(import_module("cemap.inputs.kinds"), name)
+    raise AttributeError(name)

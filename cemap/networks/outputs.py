@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from cemap.errors import CemapError
 from cemap.networks.taps import float_tensors
@@ -24,16 +25,20 @@ class Outputs:
         """Whether the network picks one of its concepts, where otherwise it says yes or no to each."""
         return self.kind in ("multiclass", "action")
 
+    @property
+    def units(self) -> int:
+        return len(self.concepts)
+
     def found_in(self, output: Any) -> Tensor:
         """(n, units) out of what a model returns: its `logits`, or else its first tensor with a value for each unit."""
         named = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", None)
-        tensors, units = list(float_tensors(output if named is None else named)), len(self.concepts)
+        tensors, units = list(float_tensors(output if named is None else named)), self.units
         batched = (each for each in tensors if each.ndim and each.shape[1:].numel() == units)
         squeezed = (each for each in tensors if each.ndim < 2 and each.numel() == units)
         if (found := next(batched, next(squeezed, None))) is not None:
             return found.reshape(-1, units)
         if not tensors:
-            raise CemapError("The model returns no tensor of floats. It must return logits or probabilities.")
+            raise CemapError("The model returns no tensor of floats. It must return logits, probabilities or a number.")
         counts = " or ".join(dict.fromkeys(f"{each.shape[1:].numel():,}" for each in tensors))
         raise CemapError(
             f"The model has {counts} output units, but outputs names {units}. Give one class for each unit, in order; "
@@ -52,3 +57,21 @@ class Outputs:
         if self.values == "q_values":
             return logits
         return logits.softmax(dim=1) if self.exclusive else logits.sigmoid()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranges(Outputs):
+    """One unit that gives a number. Its classes are ranges of that number, from the lowest to the highest."""
+
+    thresholds: tuple[float, ...]  # between the ranges; each belongs to the range below it
+    scale: float = 1.0  # this far from a threshold, the odds between its two ranges are e to 1
+
+    @property
+    def units(self) -> int:
+        return 1
+
+    def logits(self, raw: Tensor) -> Tensor:
+        """The highest is that of the range which holds the number. It is 0, so that rounding cannot change which."""
+        steps = (raw - raw.new_tensor(self.thresholds)) / self.scale
+        too_low, too_high = steps.clamp(max=0).cumsum(1), -steps.clamp(min=0).flip(1).cumsum(1).flip(1)
+        return pad(too_low, (1, 0)) + pad(too_high, (0, 1))

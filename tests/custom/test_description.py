@@ -81,7 +81,7 @@ def test_options_settle_what_is_ambiguous():
         (DISJOINT, {"preprocess": {"sd": 1}}, "no setting 'sd'"),
         (DISJOINT, {"preprocess": {"std": 0}}, "std must be a positive"),
         (DISJOINT, {"preprocess": {"mean": [1, 2, 3]}}, "3 values"),
-        (DISJOINT, {"preprocess": lambda x: x}, "since it is code"),
+        (DISJOINT, {"preprocess": lambda x: x.nothing}, "preprocess fails on an input, with AttributeError"),
     ],
 )
 def test_mistakes_are_named(outputs, options, message):

@@ -6,10 +6,14 @@ import torch
 from PIL import Image
 
 from cemap import CemapError
-from cemap.inputs.images import MAX_BYTES, TooLargeError, to_pixels
-from cemap.networks.inputs import ImageInput
+from cemap.inputs.files import MAX_BYTES, TooLargeError
+from cemap.inputs.kinds import ImageInput
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (8, 8, 3), dtype=np.uint8)
+
+
+def to_pixels(image, spec):
+    return spec.prepare(image)
 
 
 def encoded(image, format="PNG", **options):
