@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 from cemap.bundle.bundle import write_bundle
-from cemap.domains.buildings import render
 from cemap.domains.tictactoe import boards
 from cemap.domains.tictactoe import study as tictactoe
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS
@@ -20,6 +19,7 @@ from cemap.networks.survey import Layers
 from cemap.storage import Location
 from cemap.study.domain import RunContext
 from cemap.study.settings import read_study
+from cemap.study.stages import render
 from cemap.study.tables import float_labels, read_columns
 from tests.without_ray import run_trials, write_parts
 
