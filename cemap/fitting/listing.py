@@ -21,11 +21,11 @@ def list_layers(model: Any, example: Any = None) -> list[dict[str, Any]]:
         batch = sample_batch([example] * 2, spec)
         output = forward(model, spec, batch)
         scores = main_tensor(getattr(output, "logits", output))
-        found = survey_layers(model, spec, batch)
+        found = survey_layers(model, spec, batch).layers
         for layer in layers.values():
             layer["readable"] = False
         for each in found:
             layers[each.name] |= {"readable": True, "shape": each.shape, "calls": each.calls}
         for each in spread(main_stages(model, found, 0 if scores is None else scores[0].numel())):
-            layers[each.name]["default"] = "input" if each.before else "output"
+            layers[each.name]["default"] = "input" if each.tap.before else "output"
     return list(layers.values())

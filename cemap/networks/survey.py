@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from torch import nn
+from torch.jit import ScriptModule
 
 from cemap.errors import CemapError
 from cemap.networks.cnn import CnnTemplate
 from cemap.networks.inputs import Batch
 from cemap.networks.main_network import MainNetwork
-from cemap.networks.shapes import LayerShape, survey_layers
+from cemap.networks.shapes import NEVER_RUNS, LayerShape, Survey, survey_layers
 from cemap.networks.taps import OUTPUT, Tap
 from cemap.networks.wrappers import PREFIXES
 
@@ -37,9 +38,9 @@ def choose_layers(network: MainNetwork, batch: Batch, names: Any = None) -> Laye
     """`names` are the user's choice. However many there are, their taps are pooled to fit `TOTAL_WIDTH`."""
     if isinstance(network.architecture, CnnTemplate) and names is None:
         return template_layers(network.architecture)
-    found = survey_layers(network.module, network.input, batch)
-    stages = main_stages(network.module, found, len(network.outputs.concepts))
-    chosen = spread(stages) if names is None else _named(network.module, found, names)
+    survey = survey_layers(network.module, network.input, batch)
+    stages = main_stages(network.module, survey.layers, network.outputs.units)
+    chosen = spread(stages) if names is None else _named(network.module, survey, names)
     if not chosen:
         return Layers((OUTPUT,), (OUTPUT,))
     width = max(1, min(TAP_WIDTH, TOTAL_WIDTH // len(chosen)))
@@ -61,10 +62,10 @@ def main_stages(root: nn.Module, found: Sequence[LayerShape], units: int) -> lis
     while hidden and math.prod(hidden[-1].shape) == units:
         final.append(hidden.pop())
     stages = _blocks(root, hidden)
-    last = next((layer for layer in reversed(final) if layer.given), None)
+    last = next((layer for layer in reversed(final) if layer.given and len(layer.shape) == 1), None)
     if last and last.given and not (stages and math.prod(stages[-1].shape) == last.given):
         others = len(list(root.parameters())) - len(list(root.get_submodule(last.name).parameters()))
-        stages += [replace(last, shape=(last.given,), before=True)] * bool(others)
+        stages += [replace(last, shape=(last.given,), tap=Tap(last.name, before=True))] * bool(others)
     return stages
 
 
@@ -72,9 +73,9 @@ def spread(stages: Sequence[LayerShape]) -> list[LayerShape]:
     return [stages[int(n)] for n in np.linspace(0, len(stages) - 1, min(MOST_LAYERS, len(stages))).round()]
 
 
-def _named(root: nn.Module, found: Sequence[LayerShape], names: Any) -> list[LayerShape]:
+def _named(root: nn.Module, survey: Survey, names: Any) -> list[LayerShape]:
     names = list(names) if isinstance(names, list | tuple | set) else [names]
-    valid = [layer.name for layer in found]
+    valid = [layer.name for layer in survey.layers]
     listed = ", ".join(valid[:NAMES_SHOWN]) + " and more, which `cemap layers` lists" * (len(valid) > NAMES_SHOWN)
     choices = f"The layers that can be read are: {listed or 'none'}."
     if not names:
@@ -90,11 +91,11 @@ def _named(root: nn.Module, found: Sequence[LayerShape], names: Any) -> list[Lay
             guess = "".join(f" Did you mean {each!r}?" for each in difflib.get_close_matches(name, valid, n=1))
             raise CemapError(f"The model has no layer {name!r}.{guess} {choices}")
         if (first := first_names[id(modules[name])]) not in valid:
-            raise CemapError(
-                f"The layer {name!r} never runs in eval mode, or gives no finite floats for each input. {choices}"
-            )
+            is_scripted = isinstance(modules[name], ScriptModule)
+            cause = "is TorchScript, which takes no hooks" if is_scripted else survey.unreadable.get(first, NEVER_RUNS)
+            raise CemapError(f"The layer {name!r} {cause}. {choices}")
         wanted.add(first)
-    return [layer for layer in found if layer.name in wanted]
+    return [layer for layer in survey.layers if layer.name in wanted]
 
 
 def _blocks(root: nn.Module, layers: Sequence[LayerShape]) -> list[LayerShape]:
@@ -107,11 +108,10 @@ def _blocks(root: nn.Module, layers: Sequence[LayerShape]) -> list[LayerShape]:
 
     def distinct(front: Sequence[str]) -> list[LayerShape]:
         """Without those that the next layer only activates, normalises or flattens."""
-        own = [layer for layer in layers if layer.name in front]
-        own = [layer for layer in own if layer.kind not in ("Flatten", "Dropout", "Identity")]
+        kept = [layer for layer in layers if layer.name in front and layer.kind not in ("Flatten", "Dropout", "Identity")]
         return [
             layer
-            for layer, after in zip(own, [*own[1:], None], strict=False)
+            for layer, after in zip(kept, [*kept[1:], None], strict=False)
             if not after or after.shape != layer.shape or _has_matrix(root.get_submodule(after.name))
         ]
 
@@ -129,18 +129,20 @@ def _has_matrix(module: nn.Module) -> bool:
 def _taps(layer: LayerShape, width: int) -> list[Tap]:
     """The layer's strongest responses, a sequence's ends, and the finest view that still fits in `width`."""
     channels, *positions = layer.shape
-    whole = Tap(layer.name, axes=layer.axes, before=layer.before)
-    narrowed = width if channels > width else None
+    whole, narrowed = layer.tap, width if channels > width else None
+    if whole.padding:
+        others = [replace(whole, mean=True), replace(whole, token=0), replace(whole, token=-1)]
+        return [replace(whole, grid=1, width=narrowed), *others[: max(0, width // channels - 1)]]
     if math.prod(positions) == 1:
         return [replace(whole, width=narrowed)]
     strongest = replace(whole, grid=1, patches=layer.patches)
     taps = [replace(strongest, width=narrowed)]
-    if len(positions) == 1 and layer.axes != "channels_first":
+    if len(positions) == 1 and whole.axes != "channels_first":
         ends = (0,) if layer.patches else (0, -1)
         taps += [replace(whole, token=token) for token in ends][: max(0, width // channels - 1)]
     room = width - channels * len(taps)
     sides = layer.patches or positions
     if math.prod(layer.shape) <= room and math.prod(positions) <= GRIDS[0] ** 2:
         return [*taps, whole]
-    fitting = (grid for grid in GRIDS if grid <= max(sides) and channels * grid ** len(sides) <= room)
+    fitting = (grid for grid in GRIDS if len(sides) <= 3 and grid <= max(sides) and channels * grid ** len(sides) <= room)
     return taps + [replace(strongest, grid=grid) for grid in fitting][:1]
