@@ -136,4 +136,6 @@ def tensors_for(module: nn.Module, spec: Input, batch: Batch, contiguous: bool =
     tensors = spec.tensors(batch, first.device, first.dtype)
     if isinstance(tensors, dict):
         return {name: each.contiguous() if isinstance(each, Tensor) else each for name, each in tensors.items()}
-    return tensors.clone(memory_format=torch.contiguous_format) if contiguous and isinstance(tensors, Tensor) else tensors
+    return (
+        tensors.clone(memory_format=torch.contiguous_format) if contiguous and isinstance(tensors, Tensor) else tensors
+    )

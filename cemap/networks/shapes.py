@@ -182,7 +182,7 @@ def _last_calls(root: nn.Module, spec: Input, batch: Batch) -> dict[str, _Call]:
 
 
 def _channels(module: nn.Module, sizes: tuple[int, ...], earlier: Sequence[tuple[tuple[int, ...], int]]) -> int:
-    """Which of one input's axes holds the channels. `earlier` has the sizes of the layers before, with their answers."""
+    """Which of one input's axes holds the channels. `earlier` has the sizes and answers for the layers before."""
     last, is_pool = len(sizes) - 1, type(module).__module__ == nn.modules.pooling.__name__
     if not last or is_pool or isinstance(module, nn.modules.conv._ConvNd | nn.modules.batchnorm._NormBase):
         return 0

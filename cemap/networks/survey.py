@@ -108,7 +108,9 @@ def _blocks(root: nn.Module, layers: Sequence[LayerShape]) -> list[LayerShape]:
 
     def distinct(front: Sequence[str]) -> list[LayerShape]:
         """Without those that the next layer only activates, normalises or flattens."""
-        kept = [layer for layer in layers if layer.name in front and layer.kind not in ("Flatten", "Dropout", "Identity")]
+        kept = [
+            layer for layer in layers if layer.name in front and layer.kind not in ("Flatten", "Dropout", "Identity")
+        ]
         return [
             layer
             for layer, after in zip(kept, [*kept[1:], None], strict=False)
@@ -144,5 +146,7 @@ def _taps(layer: LayerShape, width: int) -> list[Tap]:
     sides = layer.patches or positions
     if math.prod(layer.shape) <= room and math.prod(positions) <= GRIDS[0] ** 2:
         return [*taps, whole]
-    fitting = (grid for grid in GRIDS if len(sides) <= 3 and grid <= max(sides) and channels * grid ** len(sides) <= room)
+    fitting = (
+        grid for grid in GRIDS if len(sides) <= 3 and grid <= max(sides) and channels * grid ** len(sides) <= room
+    )
     return taps + [replace(strongest, grid=grid) for grid in fitting][:1]

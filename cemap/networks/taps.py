@@ -179,7 +179,7 @@ def main_tensor(output: Any) -> Tensor | None:
 
 
 def unpacked(output: Any) -> tuple[Tensor, Tensor] | None:
-    """For a packed sequence or a nested tensor, alone or first in a tuple: (n, tokens, ...) with padding, and its mask."""
+    """For a packed sequence or a nested tensor, alone or first in a tuple: (n, tokens, ...) padded, and its mask."""
     if isinstance(output, PackedSequence):
         padded, lengths = pad_packed_sequence(output, batch_first=True)
     elif isinstance(output, Tensor) and output.is_nested:
