@@ -16,7 +16,7 @@ import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.types import ParamSchema, ParamSpec
 
-from cemap.api.explainer import Explainer
+from cemap.api.explainer import Explainer, bundle_of
 from cemap.api.loading import load
 from cemap.bundle.manifest import copy_bundle
 from cemap.errors import CemapError
@@ -46,7 +46,7 @@ def _flavour(bundle: str | PathLike[str]) -> Iterator[dict[str, Any]]:
         yield {
             "loader_module": __name__,
             "data_path": str(copy_bundle(folder, Path(scratch, folder.name))),
-            "model_config": {"model": ""},
+            "model_config": {"model": "", "preprocess": ""},
             "signature": ModelSignature(params=ParamSchema([*options, ParamSpec("heat_maps", "boolean", False)])),
             "pip_requirements": [],  # MLflow would look for a package named cemap in the public index
         }
@@ -54,26 +54,32 @@ def _flavour(bundle: str | PathLike[str]) -> Iterator[dict[str, Any]]:
 
 class _Model:
     def __init__(self, explainer: Explainer) -> None:
-        self._explainer = explainer
+        self._explainer, self._form = explainer, bundle_of(explainer).network.input.form
 
     def get_raw_model(self) -> Explainer:
         return self._explainer
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> list[dict[str, Any]]:
         options = {name: value for name, value in (params or {}).items() if value}
-        return [each.to_dict() for each in self._explainer.explain_batch(_inputs(model_input), **options)]
+        inputs = _inputs(model_input, self._form)
+        return [each.to_dict() for each in self._explainer.explain_batch(inputs, **options)]
 
 
 def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> _Model:
-    return _Model(load(path, (model_config or {}).get("model") or None))
+    return _Model(load(path, *((model_config or {}).get(key) or None for key in ("model", "preprocess"))))
 
 
-def _inputs(given: Any) -> Any:
-    if isinstance(given, pd.DataFrame) and given.shape[1] == 1 and given.dtypes.iloc[0].kind == "O":
+def _inputs(given: Any, form: str) -> Any:
+    if form == "table" and isinstance(given, dict):  # MLflow's server makes one row's cells arrays of no dimensions
+        return pd.DataFrame({name: np.atleast_1d(cells) for name, cells in given.items()})
+    is_column = isinstance(given, pd.DataFrame) and given.shape[1] == 1 and given.dtypes.iloc[0].kind == "O"
+    if is_column and form != "table":
         given = given.iloc[:, 0]
-    if isinstance(given, list | tuple | pd.Series) or (isinstance(given, np.ndarray) and given.dtype.kind in "OSU"):
-        return [_file(each) if isinstance(each, str) else each for each in given]
-    return [_file(given)] if isinstance(given, str) else given
+    if isinstance(given, str | np.ndarray) and np.asarray(given).dtype.kind in "OSU":
+        given = np.atleast_1d(given).tolist()
+    if isinstance(given, list | tuple | pd.Series) and any(isinstance(each, str) for each in given):
+        return [_file(each) if isinstance(each, str) and form != "text" else each for each in given]
+    return given
 
 
 def _file(text: str) -> bytes:

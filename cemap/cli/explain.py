@@ -3,19 +3,29 @@
 import argparse
 import json
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cemap.errors import CemapError
 
 if TYPE_CHECKING:
     from cemap.bundle.bundle import Bundle
+    from cemap.networks.inputs import Input
 
+HIGHLIGHTS = 3  # that are printed for a concept
 AGENT_AXIOMS = 6  # to show that nothing was more urgent can take dozens
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bundle", metavar="BUNDLE", help="a folder under a run's bundles/")
-    parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="an image, or a .npy, .npz or .json file")
+    files = "an image; a .txt, .npy, .npz or .json file; or a .csv or .parquet file of texts or rows"
+    # With nargs="*", argparse would refuse an input that comes after an option.
+    parser.add_argument("inputs", type=Path, nargs="+", default=[], metavar="INPUT", help=files).required = False
+    parser.add_argument("--text", action="append", default=[], help="a text to explain; may be repeated")
+    parser.add_argument(
+        "--what-if", action="append", metavar="COLUMN=VALUE", help="also give the scores expected with this label"
+    )
     parser.add_argument("--output", metavar="CLASS", help="the output to explain; default: the highest-scoring one")
     parser.add_argument("--why-not", metavar="CLASS", help="also say why this class or action was not chosen")
     parser.add_argument("--legal", action="append", metavar="A,B", help="the actions that are allowed")
@@ -31,16 +41,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="MODULE:FACTORY", help="builds the model, for a bundle of your own model")
+    parser.add_argument(
+        "--preprocess", metavar="MODULE:NAME", help="prepares the inputs, if fit was given code for that"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from cemap.api.explainer import Explainer
     from cemap.bundle.bundle import open_bundle
     from cemap.explain.overlays import write_overlays
+    from cemap.inputs.rows import Rows
 
-    bundle = open_bundle(arguments.bundle, arguments.model)
-    explanations = Explainer(bundle).explain_batch(
-        arguments.inputs,
+    if not (arguments.inputs or arguments.text):
+        raise CemapError("Give an INPUT to explain, or --text.")
+    changes = dict(map(_change, arguments.what_if or ()))
+    bundle = open_bundle(arguments.bundle, arguments.model, arguments.preprocess)
+    explainer, spec = Explainer(bundle), bundle.network.input
+    given = list(_given(arguments.inputs, arguments.text, spec))
+    xs = Rows(lambda row: given[row].x, range(len(given)), [each.title for each in given])
+    explanations = explainer.explain_batch(
+        xs,
         output=arguments.output,
         why_not=arguments.why_not,
         legal=",".join(arguments.legal) if arguments.legal else None,
@@ -49,16 +69,63 @@ def run(arguments: argparse.Namespace) -> None:
         truth=_true_states(arguments.labels, bundle, arguments.inputs) if arguments.labels else None,
         explored=arguments.explored,
     )
-    stems = [path.stem for path in arguments.inputs]
-    for index, (path, explanation) in enumerate(zip(arguments.inputs, explanations, strict=True)):
-        stem = path.stem if len(set(stems)) == len(stems) else f"{index + 1}-{path.stem}"
-        pictures = write_overlays(path, bundle.network.input, explanation, arguments.heat_maps, stem)
+    expected = explainer.what_if(xs, changes).tolist() if changes else None
+    are_distinct = len({each.stem for each in given}) == len(given)
+    for index, (each, explanation) in enumerate(zip(given, explanations, strict=True)):
+        stem = each.stem if are_distinct else f"{index + 1}-{each.stem}"
+        pictures = write_overlays(each.x, spec, explanation, arguments.heat_maps, stem)
+        found = explanation.to_dict()
+        if expected:
+            found["what_if"] = dict(zip(bundle.network.outputs.concepts, expected[index], strict=True))
         if arguments.json:
-            print(json.dumps({"file": str(path), **explanation.to_dict()}))
-        else:
-            print(end="\n" if index else "")
-            print_explanation(path, explanation.to_dict(), proof=True)
-            print(*(f"  Wrote {picture}\n" for picture in pictures), sep="", end="")
+            print(json.dumps(each.source | found))
+            continue
+        print(end="\n" if index else "")
+        print_explanation(each.title, found, proof=True)
+        for concept, spans in (found.get("highlights") or {}).items():
+            _print_highlights(concept, spans, spec.text(spec.prepare(each.x)) or "")
+        if expected:
+            scores = ", ".join(f"{name} {score:.2f}" for name, score in found["what_if"].items())
+            _print_wrapped(f"With {' and '.join(arguments.what_if)}, the scores expected are: {scores}.")
+        print(*(f"  Wrote {picture}\n" for picture in pictures), sep="", end="")
+
+
+class _Given(NamedTuple):
+    x: Any
+    title: str
+    stem: str  # for the names of its pictures
+    source: dict[str, Any]  # for its JSON
+
+
+def _given(paths: Sequence[Path], texts: Sequence[str], spec: "Input") -> Iterator[_Given]:
+    from cemap.inputs.batches import listed
+    from cemap.inputs.sheets import is_sheet
+
+    if texts and spec.form != "text":
+        raise CemapError("This bundle's network does not read text. Give a file in place of --text.")
+    for path in paths:
+        if not (is_sheet(path) and spec.form in ("text", "table")):
+            yield _Given(path, str(path), path.stem, {"file": str(path)})
+            continue
+        if not len(rows := listed(path, spec)):
+            raise CemapError(f"{path} has no rows below its heading.")
+        for row, x in enumerate(rows):
+            yield _Given(x, f"{path}, row {row}", path.stem, {"file": str(path), "row": row})
+    for text in texts:
+        yield _Given(text, repr(text[:60] + "…" * (len(text) > 60)), "text", {"input": text})
+
+
+def _change(argument: str) -> tuple[str, str]:
+    column, equals, value = argument.partition("=")
+    if not equals:
+        raise CemapError(f"--what-if takes a column of the labels and a value, as in service=Negative, not {argument}.")
+    return column.strip(), value.strip()
+
+
+def _print_highlights(concept: str, spans: Sequence[Mapping[str, Any]], text: str) -> None:
+    strongest = sorted(spans, key=lambda span: -span["weight"])[:HIGHLIGHTS]
+    if words := [repr(text[span["start"] : span["end"]]) for span in strongest]:
+        _print_wrapped(f"{concept} is read from {', '.join(words)}")
 
 
 def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list[dict[str, float]]:
@@ -96,6 +163,8 @@ def print_explanation(path: object, explanation: Mapping[str, Any], *, proof: bo
         _print_wrapped(change["text"])
     for conflict in explanation["conflicts"]:
         print(f"  These cannot all be true: {', '.join(map(_show, conflict['observations']))}")
+    for warning in explanation.get("warnings") or ():
+        _print_wrapped(warning)
     if not explanation["complete"]:
         print("  The reasoner left some axioms out, so a reason may have been missed. `cemap check` lists them.")
 

@@ -4,13 +4,14 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from cemap.errors import CemapError
 from cemap.inputs.rows import Rows, as_rows
+from cemap.inputs.sheets import inputs_in, is_sheet
 from cemap.networks.inputs import Batch, Input, stacked, take
 from cemap.networks.main_network import BATCH_SIZE, MainNetwork
 
@@ -21,20 +22,17 @@ def prepare(x: Any, spec: Input) -> Batch:
 
 def listed(xs: Any, spec: Input) -> Rows:
     """Several inputs, as something that can be indexed without holding them all."""
+    if spec.form in ("text", "table") and is_sheet(xs):
+        xs = inputs_in(Path(xs).expanduser(), spec)
     is_one = isinstance(xs, bytes)
     if isinstance(xs, str | PathLike):
         is_one = os.path.isfile(xs) or (spec.form == "text" and not os.path.isdir(xs))  # noqa: PTH112, PTH113
     elif spec.form == "table" or getattr(getattr(xs, "dtype", None), "kind", "f") not in "OSU":
         is_one |= getattr(xs, "ndim", spec.axes) < spec.axes
     if is_one:
-        arrays = f", or an array of {spec.axes} dimensions" if spec.axes > 1 else ""
-        raise CemapError(f"Give a list of inputs, a folder{arrays}. For one, use explain.")
-    return named(as_rows(xs, spec.arguments), spec)
-
-
-def named(rows: Rows, spec: Input) -> Rows:
-    """Without names if those are texts that only look like paths."""
-    return replace(rows, names=None) if spec.form == "text" and rows.names and isinstance(rows[0], str) else rows
+        arrays = f", an array of {spec.axes} dimensions" if spec.axes > 1 else ""
+        raise CemapError(f"Give a list of inputs{arrays} or a folder. For one, use explain.")
+    return as_rows(xs, spec.arguments)
 
 
 def prepared(xs: Sequence[Any], row: int, spec: Input) -> Any:
@@ -42,7 +40,7 @@ def prepared(xs: Sequence[Any], row: int, spec: Input) -> Any:
     try:
         return spec.prepare(x)
     except CemapError as error:
-        is_file = isinstance(x, PathLike) or (isinstance(x, str) and spec.form != "text")  # which is named already
+        is_file = isinstance(x, PathLike) or (isinstance(x, str) and spec.form != "text")  # its error names it
         raise type(error)(f"{'' if is_file else _prefix(xs, row)}{error}") from None
 
 

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 # Or one prepared input, without the first axis. Inputs that differ in size are held in an array of objects.
 Batch = np.ndarray | dict[str, np.ndarray]
+Cell = str | int | float | bool | None
 Passing = Literal["keywords", "positions", "whole"]  # model(**tensors), model(*tensors.values()) or model(tensors)
 
 
@@ -27,10 +28,20 @@ class Preview:
     input: Any = None  # the input itself as JSON, if it is a text, a table's row or a few numbers
 
 
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Literal["number", "boolean", "text"]
+    dtype: str  # in pandas
+    categories: tuple[Cell, ...] = ()
+    ordered: bool = False
+
+
 class Input:
     """By default, inputs are arrays that the model takes as they are."""
 
     form: ClassVar[Literal["image", "text", "table", "array"]] = "array"  # what a person gives
+    columns: tuple[Column, ...] = ()  # of a table
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from ray.serve.handle import DeploymentHandle
 from cemap.ray_runtime.loopback import keep_replica_on_loopback
 from cemap.serving.api import create_api
 from cemap.serving.batcher import Batcher
-from cemap.serving.catalogue import offer
+from cemap.serving.catalogue import served_bundle
 from cemap.serving.deployments import LIGHT, MainNetwork, MapperEnsemble, Reasoner, Sources
 from cemap.serving.guards import Queue, digest_of
 from cemap.serving.service import Service
@@ -21,8 +21,8 @@ from cemap.serving.sources import find_sources
 class Routes:
     def __init__(self, sources: Sources, settings: Settings, token: bytes | None, *steps: DeploymentHandle) -> None:
         keep_replica_on_loopback()
-        offers = {name: offer(name, source) for name, source in sources.items()}
-        self.service = Service(offers, Batcher(settings, *steps), Queue(settings.queue_length), token)
+        bundles = {name: served_bundle(name, source) for name, source in sources.items()}
+        self.service = Service(bundles, Batcher(settings, *steps), Queue(settings.queue_length), token)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return create_api(self.service)

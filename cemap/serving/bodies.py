@@ -3,21 +3,25 @@
 import asyncio
 import json
 import math
+from collections.abc import AsyncGenerator
 from typing import Any
 
 from fastapi import HTTPException
-from python_multipart import FormParser
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import File, parse_options_header
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
 from cemap.errors import CemapError
-from cemap.inputs.images import MAX_BYTES, MAX_PIXELS, TooLargeError, pixel_count
+from cemap.inputs.files import MAX_BYTES, TooLargeError
+from cemap.inputs.images import MAX_PIXELS, pixel_count
+from cemap.networks.inputs import Batch, Input
 
 MAX_INPUTS, MAX_BATCH_PIXELS = 256, 4 * MAX_PIXELS  # in a batch
 MAX_SECONDS = 60  # for a body to arrive
 SLIGHT = 2**16  # bytes, and pixels
 MULTIPART, JSON = b"multipart/form-data", b"application/json"
+TOO_MANY = f"A batch may have at most {MAX_INPUTS} inputs."
 TOO_LARGE = f"The body is larger than the limit of {MAX_BYTES // 2**20} MiB."
 
 
@@ -52,17 +56,18 @@ def is_slight(body: bytes, content_type: str) -> bool:
 
 
 def one_input(body: bytes, content_type: str) -> Any:
+    """It must still pass through `prepared`."""
     kind = parse_options_header(content_type)[0].lower()
     if kind == MULTIPART:
         first, *others = _files(body, content_type)
         if others:
             raise CemapError("The form has several files. Send one, or use the route explain-batch.")
         return first
-    return no_path(member(body, "input", '{"input": [...]}')) if kind == JSON else body
+    return member(body, "input", '{"input": ...}') if kind == JSON else body
 
 
 def many_inputs(body: bytes, content_type: str) -> list[Any]:
-    """Each must still pass `no_path`."""
+    """Each must still pass through `prepared`."""
     if parse_options_header(content_type)[0].lower() == MULTIPART:
         files = _files(body, content_type)
         if sum(count for count in map(pixel_count, files) if count <= MAX_PIXELS) > MAX_BATCH_PIXELS:
@@ -71,15 +76,19 @@ def many_inputs(body: bytes, content_type: str) -> list[Any]:
     inputs = member(body, "inputs", '{"inputs": [...]}, or a multipart form with each input as a `file`')
     if not isinstance(inputs, list) or not inputs:
         raise CemapError("inputs must be a list of at least one input.")
-    _require_few(len(inputs))
+    if len(inputs) > MAX_INPUTS:
+        raise TooLargeError(TOO_MANY)
     return inputs
 
 
-def no_path(x: Any) -> Any:
-    """A string would be taken for a path on the server."""
-    if not isinstance(x, bytes | list | dict | int | float):
-        raise CemapError("An input in JSON must be an array of numbers, or an object of such arrays.")
-    return x
+def prepared(x: Any, spec: Input) -> Batch:
+    """Unless the network reads text, a string would be taken for a path on the server."""
+    if x is None or (isinstance(x, str) and spec.form != "text"):
+        wanted = {"text": "a string", "table": "an object with a value for each column"}
+        raise CemapError(
+            f"An input in JSON must be {wanted.get(spec.form, 'an array of numbers, or an object of such')}."
+        )
+    return spec.prepare(x)
 
 
 def member(body: bytes, key: str, example: str) -> Any:
@@ -88,34 +97,26 @@ def member(body: bytes, key: str, example: str) -> Any:
     except (ValueError, RecursionError) as error:
         raise CemapError(f"The body is not valid JSON: {error}. Send {example}.") from None
     if not isinstance(content, dict) or key not in content:
-        raise CemapError(f"The body has no {key}. Send {example}, where an input is an array of numbers.")
+        raise CemapError(f"The body has no {key}. Send {example}.")
     return content[key]
 
 
 def _files(body: bytes, content_type: str) -> list[bytes]:
-    files: list[File] = []
-    parts = 0
+    """For a decoder's thread, which has no event loop of its own."""
 
-    def count(part: Any) -> None:
-        nonlocal parts
-        _require_few(parts := parts + 1)
-        if isinstance(part, File) and part.field_name in (b"file", b"files"):
-            files.append(part)
+    async def chunks() -> AsyncGenerator[bytes, None]:
+        yield body
 
-    boundary, in_memory = parse_options_header(content_type)[1].get(b"boundary"), {"MAX_MEMORY_FILE_SIZE": MAX_BYTES}
+    parser = MultiPartParser(Headers({"content-type": content_type}), chunks(), max_files=MAX_INPUTS)
+    parser.spool_max_size = MAX_BYTES
     try:
-        parser = FormParser(MULTIPART.decode(), count, count, boundary=boundary, config=in_memory)
-        parser.write(body)
-        parser.finalize()
-    except (FormParserError, ValueError) as error:
-        raise CemapError(f"The multipart form is damaged: {error}") from None
-    if boundary is None or b"--" + boundary + b"--" not in body:
+        parts = asyncio.run(parser.parse()).multi_items()
+    except MultiPartException as error:
+        if error.message.startswith("Too many files"):
+            raise TooLargeError(TOO_MANY) from None
+        raise CemapError(f"The multipart form is damaged: {error.message}") from None
+    if b"--" + parse_options_header(content_type)[1][b"boundary"] + b"--" not in body:  # which the parser lets pass
         raise CemapError("The multipart form is cut short.")
-    if not files:
+    if not (files := [part for name, part in parts if name in ("file", "files") and isinstance(part, UploadFile)]):
         raise CemapError("The form has no file named `file`. With curl, use -F file=@IMAGE.png.")
-    return [file.file_object.getvalue() for file in files]  # type: ignore[union-attr]
-
-
-def _require_few(count: int) -> None:
-    if count > MAX_INPUTS:
-        raise TooLargeError(f"A batch may have at most {MAX_INPUTS} inputs.")
+    return [part.file.read() for part in files]

@@ -2,14 +2,13 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cemap.bundle.bundle import Bundle
 from cemap.domains.tictactoe.pictures import read_pictures
 from cemap.errors import CemapError
-from cemap.explain.overlays import Preview, preview
-from cemap.inputs.batches import prepare
-from cemap.networks.inputs import Input
+from cemap.explain.glossary import Glossary, glossary
+from cemap.networks.inputs import Column, Input, Preview
 from cemap.serving.sources import BundleSource
 from cemap.study.report.samples import samples_at
 
@@ -26,6 +25,10 @@ class Listing:
     audit: dict[str, Any]
     methods: list[str]
     game: str | None  # "tictactoe", where the bundle has a route for moves
+    form: Literal["image", "text", "table", "array"]
+    columns: list[Column]  # of a table
+    variables: list[str]  # the names of an agent's numbers
+    glossary: Glossary
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class ServedBundle:
     boards: dict[str, bytes]  # the picture of each position
 
 
-def offer(name: str, source: BundleSource) -> ServedBundle:
+def served_bundle(name: str, source: BundleSource) -> ServedBundle:
     bundle = source.read()
     boards = read_pictures(bundle)
     listing = Listing(
@@ -53,8 +56,15 @@ def offer(name: str, source: BundleSource) -> ServedBundle:
         audit=dict(bundle.audit),
         methods=bundle.methods,
         game="tictactoe" if boards else None,
+        form=bundle.network.input.form,
+        columns=list(bundle.network.input.columns),
+        variables=list(bundle.origin.get("variables", ())),
+        glossary=glossary(bundle.ontology, bundle.network.outputs, bundle.attributes),
     )
     return ServedBundle(listing, bundle.network.input, _samples(source.run, bundle) if source.run else [], boards)
+
+
+offer = served_bundle
 
 
 def _samples(run: Path, bundle: Bundle) -> list[tuple[Sample, bytes]]:
@@ -63,7 +73,7 @@ def _samples(run: Path, bundle: Bundle) -> list[tuple[Sample, bytes]]:
         if (room := room - path.stat().st_size) < 0:
             break
         try:
-            samples.append((Sample(path.name, preview(prepare(path, spec), spec, THUMBNAIL)), path.read_bytes()))
+            samples.append((Sample(path.name, spec.preview(spec.prepare(path), THUMBNAIL)), path.read_bytes()))
         except CemapError:  # the bundle was put into another's run folder
             break
     return samples

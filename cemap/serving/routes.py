@@ -15,13 +15,12 @@ from cemap.errors import CemapError
 from cemap.explain.consequences import Consequences
 from cemap.explain.explanation import Explanation
 from cemap.explain.options import METHODS, Options
-from cemap.explain.overlays import Preview, data_uri, preview
-from cemap.inputs.batches import prepare
-from cemap.networks.inputs import Batch, Input
+from cemap.inputs.images import data_uri
+from cemap.networks.inputs import Batch, Input, Preview
 from cemap.serving import bodies, schemas
 from cemap.serving.batcher import ask
 from cemap.serving.catalogue import Listing, Sample
-from cemap.serving.schemas import Failure, Turn, errors
+from cemap.serving.schemas import Failure, Turn, WhatIf, errors
 from cemap.serving.service import Service
 from cemap.surrogates.explaining.explanation import SurrogateExplanation
 
@@ -39,7 +38,7 @@ async def asked(
     legal: Annotated[Sequence[str], Query(description="The actions allowed, repeated or with commas")] = (),
     method: Annotated[str | Omitted, Query(description=f"One of {', '.join(METHODS)}, if the bundle has it")] = None,
     heat_maps: Annotated[
-        bool, Query(description="Adds a map for each cited concept, or a soft tree's picture")
+        bool, Query(description="Adds a map or highlights for each cited concept, or a soft tree's picture")
     ] = False,
 ) -> Options:
     allowed = ",".join(legal) if legal else None
@@ -49,7 +48,7 @@ async def asked(
 @router.get("")
 async def bundles(request: Request) -> list[Listing]:
     """List the bundles, with their inputs, outputs, concepts and held-out figures."""
-    return [offer.listing for offer in _service(request).offers.values()]
+    return [each.listing for each in _service(request).bundles.values()]
 
 
 @router.post(
@@ -58,10 +57,11 @@ async def bundles(request: Request) -> list[Listing]:
 async def explain(name: str, request: Request, options: Annotated[Options, Depends(asked)]) -> Response:
     """Explain the network's output for one input."""
     service = _service(request)
-    spec = service.offer(name).input
+    spec = service.bundle(name).input
     async with service.admitted(request) as body:
         given = body, _content_type(request), spec
-        x = _prepared(*given) if bodies.is_slight(*given[:2]) else await service.decoded(_prepared, *given)
+        is_slight = spec.form != "text" and bodies.is_slight(*given[:2])
+        x = _prepared(*given) if is_slight else await service.decoded(_prepared, *given)
         return Response(await service.explain(name, x, options), media_type=JSON)
 
 
@@ -74,7 +74,7 @@ async def explain(name: str, request: Request, options: Annotated[Options, Depen
 async def explain_batch(name: str, request: Request, options: Annotated[Options, Depends(asked)]) -> Response:
     """Explain several inputs. Each gets an explanation or an error, in order."""
     service, held = _service(request), bodies.mebibytes(request)
-    service.offer(name)
+    service.bundle(name)
     async with service.admitted(request) as body:
         inputs = await service.decoded(bodies.many_inputs, body, _content_type(request))
         with service.queue.places(max(0, len(inputs) - held), held):
@@ -82,29 +82,39 @@ async def explain_batch(name: str, request: Request, options: Annotated[Options,
     return Response(f"[{','.join(answers)}]", media_type=JSON)
 
 
+@router.post("/{name}/what_if", responses=WITH_BODY, openapi_extra=schemas.CHANGED)
+async def what_if(name: str, request: Request) -> WhatIf:
+    """Give the scores that the network is expected to give, had an input's labels differed in the stated way."""
+    service = _service(request)
+    served = service.bundle(name)
+    async with service.admitted(request) as body:
+        actual, scores = await service.batcher.what_if(name, *await service.decoded(_changed, body, served.input))
+    return WhatIf(served.listing.outputs, scores, actual)
+
+
 @router.post("/{name}/consequences", responses=WITH_BODY, openapi_extra=schemas.PROBABILITIES)
 async def consequences(name: str, request: Request) -> Consequences:
     """Say what the ontology concludes from a probability for each concept. The network does not run."""
     service = _service(request)
-    concepts = service.offer(name).listing.concepts
+    concepts = service.bundle(name).listing.concepts
     async with service.admitted(request) as body:
         given = await service.decoded(_probabilities, body, concepts)
-        return await ask(service.relay.reasoner.consequences, name, given)
+        return await ask(service.batcher.reasoner.consequences, name, given)
 
 
 @router.post("/{name}/preview", responses=WITH_BODY, openapi_extra=schemas.ONE)
 async def preview_input(name: str, request: Request) -> Preview:
     """Show an input as the network gets it, after turning, scaling and cropping."""
     service = _service(request)
-    spec = service.offer(name).input
+    spec = service.bundle(name).input
     async with service.admitted(request) as body:
-        return await service.decoded(lambda: preview(_prepared(body, _content_type(request), spec), spec, PREVIEW))
+        return await service.decoded(lambda: spec.preview(_prepared(body, _content_type(request), spec), PREVIEW))
 
 
 @router.get("/{name}/samples", responses=errors(404, 422))
 async def samples(name: str, request: Request) -> list[Sample]:
     """List some held-out inputs from the bundle's run."""
-    return [each for each, _ in _service(request).offer(name).samples]
+    return [each for each, _ in _service(request).bundle(name).samples]
 
 
 @router.get(
@@ -114,9 +124,9 @@ async def samples(name: str, request: Request) -> list[Sample]:
 )
 async def sample(name: str, number: Annotated[int, Path(ge=0)], request: Request) -> Response:
     """Give a sample's file, by its place in the list."""
-    if number >= len(own := _service(request).offer(name).samples):
-        raise HTTPException(404, f"{name} has {len(own)} samples, numbered from 0.")
-    return Response(own[number][1], media_type="application/octet-stream")
+    if number >= len(found := _service(request).bundle(name).samples):
+        raise HTTPException(404, f"{name} has {len(found)} samples, numbered from 0.")
+    return Response(found[number][1], media_type="application/octet-stream")
 
 
 @router.get("/{name}/move", response_model=Turn, responses=errors(400, 404, 422, 503))
@@ -128,13 +138,13 @@ async def move(
 ) -> Response:
     """Let a tic-tac-toe agent move as X, and explain that move."""
     service = _service(request)
-    if not (offer := service.offer(name)).boards:
+    if not (served := service.bundle(name)).boards:
         raise HTTPException(404, f"{name} does not play tic-tac-toe.")
     turn = asdict(Turn(board, _ending(board), None, None, None))
-    if picture := offer.boards.get(board):
+    if picture := served.boards.get(board):
         with service.queue.places(1):
             options = Options(why_not=why_not, legal=game.moves(board), truth=labels(board))
-            explanation = json.loads(await service.explain(name, prepare(picture, offer.input), options))
+            explanation = json.loads(await service.explain(name, served.input.prepare(picture), options))
         cell = ACTIONS.index(explanation["output"]["concept"])
         after = game.after(board, cell)
         turn = asdict(Turn(after, _ending(after), cell, data_uri("image/png", picture), explanation))
@@ -152,7 +162,14 @@ def _content_type(request: Request) -> str:
 
 
 def _prepared(body: bytes, content_type: str, spec: Input) -> Batch:
-    return prepare(bodies.one_input(body, content_type), spec)
+    return bodies.prepared(bodies.one_input(body, content_type), spec)
+
+
+def _changed(body: bytes, spec: Input) -> tuple[Batch, dict[str, Any]]:
+    example = '{"input": ..., "changes": {"COLUMN": "VALUE"}}'
+    if not isinstance(changes := bodies.member(body, "changes", example), dict):
+        raise CemapError(f"changes must be an object of the labels' columns and values. Send {example}.")
+    return bodies.prepared(bodies.member(body, "input", example), spec), changes
 
 
 def _probabilities(body: bytes, concepts: list[str]) -> dict[str, float]:

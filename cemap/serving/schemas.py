@@ -33,6 +33,13 @@ class Turn:
     explanation: Explanation | None
 
 
+@dataclass(frozen=True)
+class WhatIf:
+    outputs: list[str]
+    scores: list[float]  # expected after the changes
+    actual: list[float]  # for the input as it is
+
+
 CAUSES = {
     400: "The input or an option is wrong",
     401: "The token is missing or wrong",
@@ -42,8 +49,11 @@ CAUSES = {
     422: "A parameter has the wrong form",
     503: "The queue is full, or a replica is being replaced. Try again",
 }
-FILE = {"type": "string", "format": "binary", "description": "An image, or a .npy, .npz or JSON file"}
-VALUES = {"type": ["array", "object", "number", "boolean"], "description": "In the shape that /v1/bundles lists"}
+FILE = {"type": "string", "format": "binary", "description": "An image, a text in UTF-8, or a .npy, .npz or JSON file"}
+VALUES = {
+    "type": ["array", "object", "string", "number", "boolean"],
+    "description": "A text, a table's row by its columns, or numbers in the shape that /v1/bundles lists",
+}
 
 
 def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -67,6 +77,7 @@ ONE = _body(
     {
         "multipart/form-data": _holding("file", FILE),
         "application/octet-stream": FILE,
+        "text/plain": {"type": "string", "description": "For a network that reads text"},
         "application/json": _holding("input", VALUES),
     }
 )
@@ -74,6 +85,16 @@ MANY = _body(
     {
         "multipart/form-data": _holding("file", _several(FILE)),
         "application/json": _holding("inputs", _several({"description": "As the `input` of the route explain"})),
+    }
+)
+_CHANGES = {"type": "object", "description": "Values for some of the labels' columns"}
+CHANGED = _body(
+    {
+        "application/json": {
+            "type": "object",
+            "properties": {"input": VALUES, "changes": _CHANGES},
+            "required": ["input", "changes"],
+        }
     }
 )
 _CHANCE = {"type": "number", "minimum": 0, "maximum": 1}

@@ -12,7 +12,6 @@ from fastapi import HTTPException, Request
 
 from cemap.errors import CemapError
 from cemap.explain.options import Options
-from cemap.inputs.batches import prepare
 from cemap.networks.inputs import Batch, Input, stacked
 from cemap.serving import bodies
 from cemap.serving.batcher import Batcher, Question, ask
@@ -29,17 +28,20 @@ CHUNK = 32  # inputs of a batch that go on their way while the next are decoded
 
 @dataclass(frozen=True)
 class Service:
-    offers: Mapping[str, ServedBundle]
-    relay: Batcher
+    bundles: Mapping[str, ServedBundle]
+    batcher: Batcher
     queue: Queue
     token: bytes | None  # its digest
     metrics: Metrics = field(default_factory=Metrics)
     decoders: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(DECODERS))
 
-    def offer(self, name: str) -> ServedBundle:
-        if name not in self.offers:
-            raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.offers)}.")
-        return self.offers[name]
+    offers = property(lambda self: self.bundles)
+    relay = property(lambda self: self.batcher)
+
+    def bundle(self, name: str) -> ServedBundle:
+        if name not in self.bundles:
+            raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.bundles)}.")
+        return self.bundles[name]
 
     @asynccontextmanager
     async def admitted(self, request: Request) -> AsyncIterator[bytes]:
@@ -52,15 +54,17 @@ class Service:
 
     async def explain(self, name: str, x: Batch, options: Options) -> str:
         """An explanation's JSON."""
-        options = replace(options, method=chosen_method(self.offers[name].listing.methods, options))
-        answer = await self.relay.explain(Question(name, x, options))
-        if answer.verdict is None:
-            return answer.json
-        self.metrics.verdict(name, answer.verdict)
-        if not options.heat_maps:
-            return answer.json
-        (maps,) = await ask(self.relay.network.heat_maps, name, stacked([x]), [answer.cited])
-        return json.dumps(json.loads(answer.json) | {"heat_maps": maps})
+        options = replace(options, method=chosen_method(self.bundles[name].listing.methods, options))
+        answer = await self.batcher.explain(Question(name, x, options))
+        spec, added = self.bundles[name].input, {}
+        if answer.verdict is not None:
+            self.metrics.verdict(name, answer.verdict)
+            if options.heat_maps:
+                (maps,) = await ask(self.batcher.network.heat_maps, name, stacked([x]), [answer.cited])
+                added["highlights" if spec.form == "text" else "heat_maps"] = maps
+        if note := spec.note(x):
+            added["warnings"] = [*json.loads(answer.json).get("warnings", ()), note]
+        return json.dumps(json.loads(answer.json) | added) if added else answer.json
 
     async def explain_each(self, name: str, inputs: list[Any], options: Options) -> list[str]:
         """For each input, the JSON of its explanation or of its error."""
@@ -76,7 +80,7 @@ class Service:
         tasks: list[asyncio.Task[str]] = []
         try:
             for start in range(0, len(inputs), CHUNK):
-                prepared = await self.decoded(_prepared, inputs[start : start + CHUNK], self.offers[name].input)
+                prepared = await self.decoded(_prepared, inputs[start : start + CHUNK], self.bundles[name].input)
                 tasks += [asyncio.create_task(one(x)) for x in prepared]
             return await asyncio.gather(*tasks)
         finally:
@@ -87,7 +91,7 @@ class Service:
 def _prepared(inputs: list[Any], spec: Input) -> list[Batch | CemapError]:
     def attempt(x: Any) -> Batch | CemapError:
         try:
-            return prepare(bodies.no_path(x), spec)
+            return bodies.prepared(x, spec)
         except CemapError as error:
             return error
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from cemap.errors import CemapError, require_within
+from cemap.errors import CemapError
 
 TOKEN = "CEMAP_TOKEN"
 
@@ -16,19 +16,14 @@ TOKEN = "CEMAP_TOKEN"
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Settings:
-    bundles: tuple[str, ...]  # folders, or MLflow's URIs
+    bundles: Annotated[tuple[str, ...], Field(min_length=1)]  # folders, or MLflow's URIs
     model: str | None = None
     token_file: str | None = None
     samples: bool = False
-    queue_length: int = 512
-    batch_size: int = 64
-    concurrent_batches: int = 2
-
-    def __post_init__(self) -> None:
-        if not self.bundles:
-            raise ValueError("bundles must list at least one")
-        require_within(1, 8192, self, "queue_length")
-        require_within(1, 256, self, "batch_size", "concurrent_batches")
+    queue_length: Annotated[int, Field(ge=1, le=8192)] = 512
+    batch_size: Annotated[int, Field(ge=1, le=256)] = 64
+    concurrent_batches: Annotated[int, Field(ge=1, le=256)] = 2
+    preprocess: str | None = None
 
     def token(self) -> str | None:
         if self.token_file is None and TOKEN not in os.environ:

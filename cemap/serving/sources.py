@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from cemap.bundle.bundle import Bundle, fetched_bundle, read_bundle
-from cemap.bundle.manifest import MANIFEST, checksum, copy_bundle
+from cemap.bundle.manifest import MANIFEST, checksum, copy_bundle, current_copy
 from cemap.errors import CemapError
 from cemap.explain.options import PLAIN
+from cemap.inputs.kinds.coded import named_code
 from cemap.networks.factories import build_model
 from cemap.serving.settings import Settings
 from cemap.storage import URL, Location
@@ -28,11 +29,12 @@ class BundleSource:
     digest: str  # of the manifest
     model: partial | None
     run: Path | None = None  # the run folder whose samples are shown
+    preprocess: partial | None = None  # imports the code that prepares inputs
 
     def read(self) -> Bundle:
         with _found(self.location) as (_, folder, _):
-            bundle = read_bundle(folder, self.model)
-            if checksum(folder / MANIFEST) != self.digest:
+            bundle = read_bundle(folder, self.model, self.preprocess and self.preprocess())
+            if checksum(current_copy(folder) / MANIFEST) != self.digest:
                 raise CemapError(f"{self.location} has changed since the service started. Deploy the service again.")
         return bundle
 
@@ -40,15 +42,17 @@ class BundleSource:
 def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, BundleSource]:
     """By name, each of them checked. Replicas read from `copies`, if they can all reach such a folder."""
     model = partial(build_model, settings.model, Path.cwd()) if settings.model else None
+    preprocess = partial(named_code, settings.preprocess, Path.cwd()) if settings.preprocess else None
     sources: dict[str, BundleSource] = {}
-    places: dict[str, str] = {}
+    locations: dict[str, str] = {}
     for given in settings.bundles:
         with _found(given) as (name, folder, location):
             run = folder.resolve().parent.parent if location == str(folder) else None
-            if places.setdefault(name, location) != location:
-                raise CemapError(f"{places[name]} and {location} would both be served as {name}. Rename one.")
-            chosen_method(read_bundle(folder, model).methods, PLAIN)
-            source = BundleSource(location, checksum(folder / MANIFEST), model, run if settings.samples else None)
+            if locations.setdefault(name, location) != location:
+                raise CemapError(f"{locations[name]} and {location} would both be served as {name}. Rename one.")
+            chosen_method(read_bundle(folder, model, preprocess and preprocess()).methods, PLAIN)
+            digest = checksum(current_copy(folder) / MANIFEST)
+            source = BundleSource(location, digest, model, run if settings.samples else None, preprocess)
             if copies:
                 source = replace(source, location=str(copy_bundle(folder, copies / name)))
             sources[name] = source

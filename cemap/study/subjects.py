@@ -13,6 +13,7 @@ from torch import nn
 from cemap.bundle.manifest import NetworkCard
 from cemap.bundle.tensors import NETWORK, read_network, write_weights
 from cemap.environments.arena import Arena
+from cemap.inputs.kinds.coded import named_code
 from cemap.logic import Ontology
 from cemap.networks.factories import build_model
 from cemap.networks.main_network import MainNetwork
@@ -39,6 +40,7 @@ class SavedNetwork:
     stage: Stage
     factory: str | None = None  # for a user's own architecture
     folder: Path | None = None  # where the factory's module may lie
+    preprocess: tuple[str, Path] | None = None  # likewise for code that prepares its inputs
 
     @property
     def card(self) -> NetworkCard:
@@ -48,9 +50,15 @@ class SavedNetwork:
     def builder(self) -> Callable[[], nn.Module] | None:
         return partial(build_model, self.factory, self.folder) if self.factory else None
 
+    @property
+    def preparer(self) -> Any:
+        return self.preprocess and named_code(*self.preprocess)
+
     def load(self) -> MainNetwork:
-        with self.stage.folder.fetched([NETWORK]) as folder:
-            return read_network(folder / NETWORK, self.card, self.builder)
+        with self.stage.folder.fetched(list(self.stage.manifest["files"])) as folder:
+            network = read_network(folder / NETWORK, self.card, self.builder)
+            network.input = network.input.restored(folder, self.preparer)
+        return network
 
 
 def save_weights(stage: Stage, module: nn.Module) -> None:

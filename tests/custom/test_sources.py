@@ -12,8 +12,9 @@ from safetensors.torch import save_file
 from torch import nn
 
 from cemap.domains.custom.checkpoints import code_fingerprint, trained_model
-from cemap.domains.custom.sources import open_source
+from cemap.domains.custom.sources import InputFiles, open_source
 from cemap.errors import CemapError
+from cemap.inputs.kinds import ArrayInput, DictInput, ImageInput
 from tests.conftest import DATA
 from tests.data.lights_model import trained
 
@@ -39,14 +40,17 @@ def from_table(tmp_path, columns, chosen=()):
 def test_parquet_rows_are_read_in_any_order(tmp_path, columns, expected):
     source = from_table(tmp_path, columns)
     for index in (69, 0, 33, 32, 31):
-        np.testing.assert_array_equal(np.load(io.BytesIO(source.content(index))), expected[index])
+        np.testing.assert_array_equal(
+            np.load(io.BytesIO(InputFiles(source, ArrayInput(())).content(index))), expected[index]
+        )
 
 
 def test_images_in_parquet_keep_their_bytes_and_stay_out_of_the_labels(tmp_path):
     columns = {"image": [{"bytes": PNG, "path": None}] * 2, "file": ["a/b.png", "../c"], "Red": [1, 0]}
     pq.write_table(pa.table(columns), path := tmp_path / "all.parquet")
     source = open_source(path, path)
-    assert (source.ids, source.content(1), source.labels.column_names) == (
+    files = InputFiles(source, ImageInput(8))
+    assert (files.ids, files.content(1), source.labels.column_names) == (
         ["a_b.png", "_._c.png"],
         PNG,
         ["file", "Red"],
@@ -79,7 +83,7 @@ def test_other_files_are_refused(tmp_path, name, content):
 
 def test_an_archive_is_a_dictionary_unless_one_array_is_chosen(tmp_path):
     np.savez(path := tmp_path / "inputs.npz", x=VALUES, y=np.arange(70))
-    assert np.load(io.BytesIO(open_source(path, path).content(5)))["y"] == 5
+    assert np.load(io.BytesIO(InputFiles(open_source(path, path), DictInput({})).content(5)))["y"] == 5
     np.testing.assert_array_equal(open_source(path, path, ["x"]).rows[5], VALUES[5])
 
 
@@ -87,7 +91,7 @@ def test_files_in_folders_get_distinct_names(tmp_path):
     for name in ("a/1.png", "a_1.png", "b/1.png"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         Image.new("L", (2, 2)).save(tmp_path / name)
-    assert open_source(tmp_path, tmp_path).ids == ["0_a_1.png", "1_a_1.png", "2_b_1.png"]
+    assert InputFiles(open_source(tmp_path, tmp_path), ImageInput(2)).ids == ["0_a_1.png", "1_a_1.png", "2_b_1.png"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import re
 import site
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cemap.errors import CemapError
+from cemap.fitting.description import sample_batch
 from cemap.networks.factories import build_model, module_of
+from cemap.networks.main_network import MainNetwork
 from cemap.networks.weights import tensors_of, weights_fingerprint
 from cemap.networks.wrappers import PREFIXES, readable, unwrapped
+from cemap.stages import key_of
 
 _INSIDE = ("state_dict", "model_state_dict", "model")  # where training loops keep the weights in a checkpoint
 _WRAPPERS = (*PREFIXES, "model.")  # and Lightning's
@@ -63,9 +66,15 @@ def code_fingerprint(model: nn.Module, factory: str, folder: Path) -> str:
     return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()[:32]
 
 
+def preprocessing_fingerprint(network: MainNetwork, rows: Sequence[Any], name: Any, folder: Path) -> str:
+    """Of its module, and of the outputs for some inputs, which show a change in what it loads from elsewhere."""
+    scores = network.run(sample_batch(rows, network.input))[0]
+    return key_of(code_fingerprint(nn.Module(), name, folder), scores.astype(float).round(3).tolist())
+
+
 def _with_weights(model: nn.Module, path: Path) -> nn.Module:
-    given, own = _read_weights(path), tensors_of(model)
-    while given.keys() - own.keys() and (
+    given, expected = _read_weights(path), tensors_of(model)
+    while given.keys() - expected.keys() and (
         prefix := next((prefix for prefix in _WRAPPERS if all(name.startswith(prefix) for name in given)), None)
     ):
         given = {name.removeprefix(prefix): tensor for name, tensor in given.items()}
@@ -74,8 +83,8 @@ def _with_weights(model: nn.Module, path: Path) -> nn.Module:
         missing, unexpected = model.load_state_dict(given, strict=False)
     except RuntimeError as error:
         raise CemapError(f"{path} does not fit the model: {str(error).splitlines()[1].strip()} {advice}") from None
-    loaded = {own[name].data_ptr() for name in given if name in own}  # safetensors keeps tied weights once
-    if missing := [name for name in missing if name in own and own[name].data_ptr() not in loaded]:
+    loaded = {expected[name].data_ptr() for name in given if name in expected}  # safetensors keeps tied weights once
+    if missing := [name for name in missing if name in expected and expected[name].data_ptr() not in loaded]:
         instead = f" It has {unexpected[0]}, which the model lacks." if unexpected else ""
         raise CemapError(f"{path} has no weights for the model's {missing[0]}.{instead} {advice}")
     if unexpected:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from cemap.domains.custom.sources import InputSource
+from cemap.domains.custom.sources import InputFiles
 from cemap.progress import Advance, Progress
 from cemap.stages import Stage, key_of
 from cemap.storage import Location
@@ -17,17 +17,17 @@ RESERVED = ("id", "split", "input", "complexity")  # columns that are not concep
 
 
 def copy_splits(
-    source: InputSource,
+    files: InputFiles,
     labels: Mapping[str, np.ndarray],
     parts: Mapping[str, np.ndarray],
     run: Location,
     progress: Progress,
 ) -> dict[str, Stage]:
     """A stage for each part, keyed by what its files hold and not by when they were written."""
-    with progress.step("Check inputs", len(source.ids), "inputs") as advance:
+    with progress.step("Check inputs", len(files.ids), "inputs") as advance:
         digests = []
-        for index in range(len(source.ids)):
-            digests.append(hashlib.sha256(source.content(index)).hexdigest()[:24])
+        for index in range(len(files.ids)):
+            digests.append(hashlib.sha256(files.content(index)).hexdigest()[:24])
             advance(1)
     stages, pending = {}, []
     for part, unsorted in parts.items():
@@ -37,7 +37,7 @@ def copy_splits(
             "examples": len(rows),
             "concepts": list(labels),
             "suffix": "",  # ids keep their own
-            "images": key_of([(source.ids[row], digests[row]) for row in rows]),
+            "images": key_of([(files.ids[row], digests[row]) for row in rows]),
             "labels": {name: key_of(values[rows].tolist()) for name, values in labels.items()},
         }
         stages[part] = Stage.within(run, "dataset", HELD_OUT[part], record)
@@ -49,7 +49,7 @@ def copy_splits(
     with progress.step("Copy inputs", sum(len(rows) for _, rows, _ in pending), "inputs") as advance:
         for part, rows, record in pending:
             stages[part].start()
-            _write(stages[part], HELD_OUT[part], source, labels, rows, advance)
+            _write(stages[part], HELD_OUT[part], files, labels, rows, advance)
             stages[part].finish(record)
     return stages
 
@@ -57,7 +57,7 @@ def copy_splits(
 def _write(
     stage: Stage,
     split: str,
-    source: InputSource,
+    files: InputFiles,
     labels: Mapping[str, np.ndarray],
     rows: Sequence[int],
     advance: Advance,
@@ -65,15 +65,15 @@ def _write(
     number, size = 0, 0
     held: dict[int, bytes] = {}
     for row in rows:
-        held[row] = source.content(row)
+        held[row] = files.content(row)
         size += len(held[row])
         if len(held) == PART_ROWS or size >= PART_BYTES or row == rows[-1]:
-            own = {name: values[list(held)] for name, values in labels.items()}
+            columns = {name: values[list(held)] for name, values in labels.items()}
             table = {
-                "id": [source.ids[each] for each in held],
+                "id": [files.ids[each] for each in held],
                 "split": [split] * len(held),
                 "input": list(held.values()),
-                **{name: pa.array(values == 1, mask=np.isnan(values)) for name, values in own.items()},
+                **{name: pa.array(values == 1, mask=np.isnan(values)) for name, values in columns.items()},
             }
             stage.part(number).write_table(pa.table(table), use_dictionary=False, write_statistics=False)
             advance(len(held))

@@ -10,16 +10,16 @@ class Data:
     inputs: str
     labels: str
     ontology: str
-    columns: tuple[str, ...] = ()  # of inputs in a Parquet or .npz file
+    columns: tuple[str, ...] = ()  # of inputs in a CSV, Parquet or .npz file
     concepts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
     factory: str
-    outputs: tuple[str, ...] | str
+    outputs: tuple[str, ...] | str | dict[str, tuple[float, float]] | None = None
     weights: str | None = None
     layers: tuple[str, ...] | str | None = None
     task: str | None = None
     scores: str | None = None
-    preprocess: dict[str, Any] = field(default_factory=dict)
+    preprocess: dict[str, Any] | str = field(default_factory=dict)

@@ -1,60 +1,102 @@
-"""A study's inputs, from a folder, .npy, .npz or Parquet: each as a value, and as an ordinary file."""
+"""A study's inputs, from a folder, .npy, .npz, CSV or Parquet: each as a value, and as an ordinary file."""
 
-import io
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
 
-from cemap.domains.custom.parquet import ParquetInputs
+from cemap.domains.custom.parquet import NAME_COLUMNS, ParquetInputs, holds_arrays
 from cemap.errors import CemapError
-from cemap.inputs.images import FORMATS, MAX_BYTES
+from cemap.inputs.files import MAX_BYTES, from_file, is_path
 from cemap.inputs.rows import SUFFIXES, Rows, as_rows
+from cemap.inputs.sheets import is_sheet, read_frame
+from cemap.networks.inputs import Input
 
 
 @dataclass(frozen=True)
 class InputSource:
     rows: Rows
-    ids: Sequence[str]  # distinct, and fit to be the names of files
     labels: Any  # a file, or a table
+    folder: Path  # that the paths of files start from
+
+
+@dataclass(frozen=True)
+class InputFiles:
+    source: InputSource
+    spec: Input
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """Distinct, and fit to be the names of files."""
+        rows = self.source.rows
+        names = list(rows.names or (f"{index:0{len(str(len(rows)))}}" for index in range(len(rows))))
+        if isinstance(rows[0], Path):
+            return _file_names(
+                [Path(name).as_posix().removeprefix(f"{self.source.folder.as_posix()}/") for name in names]
+            )
+        ending = self.spec.stored(rows[0])[1]
+        endings = SUFFIXES if isinstance(rows[0], bytes) else (ending,)
+        return _file_names([name if name.lower().endswith(endings) else name + ending for name in names])
 
     def content(self, index: int) -> bytes:
-        value = self.rows[index]
-        if isinstance(value, Path):
-            with value.open("rb") as file:
-                value = file.read(MAX_BYTES + 1)
-        content = value if isinstance(value, bytes) else _saved(value)
+        if isinstance(value := self.source.rows[index], Path):
+            return from_file(value, bytes, "an input's file")
+        try:
+            content = self.spec.stored(value)[0]
+        except CemapError as error:
+            raise CemapError(f"{self.source.rows.name(index)}: {error}") from None
         if len(content) > MAX_BYTES:
             raise CemapError(f"The input {self.ids[index]} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
         return content
 
 
-def open_source(path: Path, labels: Path, columns: Sequence[str] = ()) -> InputSource:
-    """`columns` chooses among a Parquet file's columns or a .npz file's arrays."""
+def open_source(path: Path, labels: Path, columns: Sequence[str] = (), raw: bool = False) -> InputSource:
+    """`columns` chooses among a table's columns or a .npz file's arrays. `raw` keeps the types of a table's numbers."""
     suffix = "" if path.is_dir() else path.suffix.lower()
-    if not path.is_dir() and suffix not in (".npy", ".npz", ".parquet"):
-        raise CemapError(f"The inputs must be a folder, or a .npy, .npz or .parquet file, and {path} is none of them.")
-    if columns and suffix not in (".npz", ".parquet"):
-        raise CemapError(f"data.columns is for inputs in a Parquet or .npz file, and {path} is neither. Remove it.")
+    if suffix not in (".npy", ".npz") and not (path.is_dir() or is_sheet(path)):
+        raise CemapError(f"The inputs must be a folder, or a .npy, .npz, .csv or .parquet file, not {path}.")
+    if columns and suffix in ("", ".npy"):
+        raise CemapError(f"data.columns is for a CSV, Parquet or .npz file, and {path} is none of them. Remove it.")
     if path.is_dir():
-        rows = as_rows(path)
-        names = [Path(name).relative_to(path).as_posix() for name in rows.names or ()]
-        return InputSource(rows, _file_names(names), labels)
-    table = ParquetInputs(path, columns) if suffix == ".parquet" else None
-    rows = table.rows() if table else _arrays(path, columns)
+        return InputSource(as_rows(path), labels, path)
+    table: Any = labels
+    if not is_sheet(path):
+        rows = _arrays(path, columns)
+    elif suffix == ".parquet" and holds_arrays(path, columns):
+        file = ParquetInputs(path, columns)
+        rows, table = file.rows(), file.other_columns() if labels.samefile(path) else labels
+    else:
+        rows, table = _cells(path, labels, list(dict.fromkeys(columns)), raw)
     if not len(rows):
         raise CemapError(f"{path} holds no inputs.")
-    ending = _suffix(rows[0])
-    endings = (ending,) if ending in (".npy", ".npz") else SUFFIXES
-    names = list(rows.names or (f"{index:0{len(str(len(rows)))}}" for index in range(len(rows))))
-    ids = _file_names([name if name.lower().endswith(endings) else name + ending for name in names])
-    return InputSource(rows, ids, table.other_columns() if table and labels.samefile(path) else labels)
+    return InputSource(rows, table, path.parent)
+
+
+def _cells(path: Path, labels: Path, columns: list[str], raw: bool) -> tuple[Rows, Any]:
+    """A table's rows, or the texts or paths in its one column of inputs; and the labels."""
+    frame = read_frame(path, NAME_COLUMNS)
+    key = next((name for name in NAME_COLUMNS if name in frame and name not in columns), None)
+    if labels.samefile(path) and not columns:
+        raise CemapError(f"{path} holds inputs and labels. List the inputs' columns in data.columns.")
+    if not (columns := columns or [name for name in frame if name != key]):
+        raise CemapError(f"{path} has no column of inputs.")
+    if unknown := [name for name in columns if name not in frame]:
+        raise CemapError(f"{path} has no column {unknown[0]}, which data.columns lists. It has: {', '.join(frame)}.")
+    inputs = frame[columns]
+    if all(dtype.kind in "fiub" for dtype in inputs.dtypes):
+        inputs = inputs if raw else inputs.astype(np.float32)
+    elif len(columns) == 1:
+        inputs = read_frame(path, None)[columns[0]].tolist()
+        if all(is_path(cell) for cell in inputs):
+            inputs, key = [path.parent / cell for cell in inputs], None
+    rows = replace(as_rows(inputs), names=list(map(str, frame[key]))) if key else as_rows(inputs)
+    return rows, frame.drop(columns=columns) if labels.samefile(path) else labels
 
 
 def _arrays(path: Path, columns: Sequence[str]) -> Rows:
@@ -71,27 +113,6 @@ def _arrays(path: Path, columns: Sequence[str]) -> Rows:
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         raise CemapError(f"{path} is damaged, or holds Python objects. Save arrays of numbers with NumPy.") from None
     return as_rows(next(iter(arrays.values())) if len(arrays) == 1 else arrays)
-
-
-def _saved(value: Any) -> bytes:
-    """Not np.savez, which would take a field called `file` for its own argument."""
-    file = io.BytesIO()
-    if isinstance(value, Mapping):
-        with zipfile.ZipFile(file, "w") as archive:
-            for name, array in value.items():
-                archive.writestr(zipfile.ZipInfo(f"{name}.npy"), _saved(array))
-    else:
-        np.save(file, value, allow_pickle=False)
-    return file.getvalue()
-
-
-def _suffix(value: Any) -> str:
-    if not isinstance(value, bytes):
-        return ".npz" if isinstance(value, Mapping) else ".npy"
-    try:
-        return f".{Image.open(io.BytesIO(value), formats=FORMATS).format}".lower()
-    except (UnidentifiedImageError, Image.DecompressionBombError):  # reading it as an input will say what is wrong
-        return ".png"
 
 
 def _file_names(names: Sequence[str]) -> list[str]:

@@ -2,24 +2,29 @@
 
 import textwrap
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from cemap.bundle.tensors import describe_network
-from cemap.domains.custom.checkpoints import code_fingerprint, trained_model
+from cemap.domains.custom.checkpoints import code_fingerprint, preprocessing_fingerprint, trained_model
 from cemap.domains.custom.copies import RESERVED, copy_splits
 from cemap.domains.custom.settings import Data, Model
-from cemap.domains.custom.sources import open_source
-from cemap.errors import CemapError, require_within
+from cemap.domains.custom.sources import InputFiles, open_source
+from cemap.errors import CemapError
+from cemap.fitting.meaning import declared_outputs
 from cemap.fitting.problem import Problem, pose_problem
 from cemap.inputs.batches import batches
+from cemap.inputs.kinds import TableInput
+from cemap.inputs.kinds.coded import Coded, named_code
 from cemap.labels.usable import FEWEST
 from cemap.logic import read_ontology
 from cemap.networks.borrowing import seeded
 from cemap.stages import Stage
+from cemap.storage import Location
 from cemap.study import settings as common
 from cemap.study.domain import RunContext
 from cemap.study.outline import Outline, PlannedStage, Sketch, measure
@@ -30,45 +35,52 @@ from cemap.study.subjects import SavedNetwork, Subject, Title, save_weights, slu
 class Study(common.Study):
     data: Data
     model: Model
-
-    def __post_init__(self) -> None:
-        require_within(0, 2**32 - 1, self, "seed")
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
 class Domain:
     def __init__(self, path: Path, study: Study) -> None:
-        self.study, self.name, self.folder = study, slug(path.stem), path.parent
+        self.path, self.study, self.name, self.folder = path, study, slug(path.stem), path.parent
         data, model, paths = study.data, study.model, _existing(path, study)
         self.ontology = read_ontology(paths["data.ontology"])
-        self.source = open_source(paths["data.inputs"], paths["data.labels"], data.columns)
-        given = self.source.rows, self.source.labels, self.ontology, model.outputs, model.layers, data.concepts
-        options: dict[str, Any] = {"preprocess": model.preprocess, "task": model.task, "scores": model.scores}
+        is_named = isinstance(model.preprocess, str)
+        self.source = open_source(paths["data.inputs"], paths["data.labels"], data.columns, raw=is_named)
         with seeded(study.seed):
-            module = trained_model(model.factory, self.folder, paths.get("model.weights"))
+            self.module = trained_model(model.factory, self.folder, paths.get("model.weights"))
+            self.preprocess = named_code(model.preprocess, self.folder)
+        self._pose(self.source.labels)
+
+    def _pose(self, labels: Any) -> None:
+        study, model = self.study, self.study.model
+        outputs = declared_outputs(self.module, model.outputs)
+        given = self.source.rows, labels, self.ontology, outputs, model.layers, study.data.concepts
+        options: dict[str, Any] = {"preprocess": self.preprocess, "task": model.task, "scores": model.scores}
+        with seeded(study.seed):
             try:
-                self.problem = pose_problem(module, *given, study.seed, **options)
+                self.problem = pose_problem(self.module, *given, study.seed, **options)
             except CemapError as error:
                 raise CemapError(str(error).replace("`concepts`", "[data.concepts]")) from None
         if taken := [name for name in self.problem.labels.columns if name in RESERVED]:
             raise CemapError(f"A run's tables have their own column called {taken[0]}. Rename that class.")
-        self.code = code_fingerprint(module, model.factory, self.folder)  # once it has run, which may import more
+        self.files = InputFiles(self.source, self.problem.network.input)
+        self.code = code_fingerprint(self.module, model.factory, self.folder)  # once it has run, which may import more
+        if isinstance(self.files.spec, Coded):
+            self.code += preprocessing_fingerprint(
+                self.problem.network, self.source.rows, model.preprocess, self.folder
+            )
         self.parts = _with_test_part(self.problem, study.seed)
-        self.compared = self._compared(path)
+        self.compared = self._compared(self.path)
 
-    def prepare(self, place: RunContext) -> list[Subject]:
-        network, labels = self.problem.network, self.problem.labels
-        card = describe_network(network)
-        stage = Stage.within(place.run, "network", self.name, card, self.code)
-        if not stage.done:
-            stage.start()
-            save_weights(stage, network.module)
-            stage.finish({"network": asdict(card)})
+    def prepare(self, context: RunContext) -> list[Subject]:
+        labels, model = self.problem.labels, self.study.model
+        code = _from_here(str(model.preprocess), self.folder) if isinstance(self.files.spec, Coded) else None
+        concepts = ", ".join(self.problem.network.outputs.concepts)
         subject = Subject(
-            title=Title(self.name, textwrap.shorten(", ".join(card.output.concepts), 100, placeholder=" ...")),
-            network=SavedNetwork(stage, *_from_here(self.study.model.factory, self.folder)),
+            title=Title(self.name, textwrap.shorten(concepts, 100, placeholder=" ...")),
+            network=SavedNetwork(self._network_stage(context.run), *_from_here(model.factory, self.folder), code),
             layers=self.problem.layers,
             ontology=self.ontology,
-            splits=copy_splits(self.source, labels.columns, self.parts, place.run, place.progress),
+            splits=copy_splits(self.files, labels.columns, self.parts, context.run, context.progress),
             citable=tuple(self.problem.citable),
             seed=self.study.seed,
             origin={"domain": "custom", "columns": labels.choices},
@@ -81,9 +93,25 @@ class Domain:
         first = self.parts["train"][:8]
         measured = measure(network, self.problem.layers, next(batches(source.rows, network.input, first)))
         examples = {part: len(rows) for part, rows in self.parts.items()}
-        count, size = sum(examples.values()), float(np.mean([len(source.content(row)) for row in first]))
+        count, size = sum(examples.values()), float(np.mean([len(self.files.content(row)) for row in first]))
         copying = PlannedStage("Copy inputs", count, "inputs", count * (2e-4 + size / 1e8), count * size)
         return Outline([copying], [Sketch(measured, examples, len(self.problem.citable), len(self.compared))])
+
+    def _network_stage(self, run: Location) -> Stage:
+        network = self.problem.network
+        card = describe_network(network)
+        if isinstance(card.input, TableInput):  # earlier releases kept no column names, and their stages still count
+            earlier = Stage.within(run, "network", self.name, replace(card, input=card.input.unnamed), self.code)
+            if earlier.done:
+                return earlier
+        stage = Stage.within(run, "network", self.name, card, self.code)
+        if not stage.done:
+            stage.start()
+            save_weights(stage, network.module)
+            for name, content in network.input.files().items():
+                (stage.folder / name).write_bytes(content)
+            stage.finish({"network": asdict(card)})
+        return stage
 
     def _compared(self, path: Path) -> tuple[str, ...]:
         comparison, labels, citable = self.study.comparison, self.problem.labels, self.problem.citable

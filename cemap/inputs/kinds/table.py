@@ -17,21 +17,10 @@ from cemap.inputs.kinds.array import ArrayInput, as_array
 from cemap.inputs.kinds.coded import Coded, Raw, workable
 from cemap.inputs.preprocessing import is_code
 from cemap.inputs.rows import Record
-from cemap.networks.inputs import Input, Preview
+from cemap.networks.inputs import Cell, Column, Input, Preview
 
 MOST_CATEGORIES = 50  # of a column of strings, that are offered in a form
 SHOWN = 12  # columns in a preview's line, or in a message
-
-Cell = str | int | float | bool | None
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: Literal["number", "boolean", "text"]
-    dtype: str  # in pandas
-    categories: tuple[Cell, ...] = ()
-    ordered: bool = False
 
 
 @dataclass(frozen=True)
