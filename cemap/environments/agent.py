@@ -12,6 +12,7 @@ from cemap.environments.environment import Environment
 from cemap.environments.normalization import read_normalization
 from cemap.environments.rollouts import Policy, mean_reward
 from cemap.environments.sb3 import OWN_MODULE, SavedPolicy, read_policy, read_weights
+from cemap.environments.sb3_matching import as_played, require_unnormalised
 from cemap.environments.settings import Agent, Normalization
 from cemap.errors import CemapError
 from cemap.networks.factories import build_model
@@ -19,8 +20,6 @@ from cemap.networks.inputs import ArrayInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.stack import ACTIVATIONS, Part, Stack
-
-_STATISTICS = ("vecnormalize.pkl", "vec_normalize.pkl", "obs_rms.pkl")  # as Stable-Baselines3's zoo and docs save them
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,14 @@ def load_agent(settings: Agent, environment: Environment, actions: tuple[str, ..
         return LoadedAgent(_tried(MainNetwork(module, spec, Outputs("action", actions, settings.values)), environment))
     saved = read_policy(path)
     if not settings.normalization:
-        _require_unnormalised(saved, path)
+        require_unnormalised(saved, path)
+    if saved.subclass and not settings.activation:
+        raise CemapError(
+            f"{path} has a policy class from {saved.subclass}, whose constructor may set an activation that the file "
+            f"does not record. If it changes only that or the layers' widths, set agent.activation. {OWN_MODULE}"
+        )
     spec, outputs = _input(_normalization(settings, folder), environment), Outputs("action", actions, saved.values)
-    _require_fit(saved, environment, path)
+    saved = as_played(saved, environment, spec.mean is not None, path)
 
     def network(activation: str) -> MainNetwork:
         stack, module = _stacked(saved, activation, environment)
@@ -132,20 +136,6 @@ def _normalization(settings: Agent, folder: Path) -> Normalization | None:
     return read_normalization(folder / Path(settings.normalization).expanduser())
 
 
-def _require_unnormalised(saved: SavedPolicy, path: Path) -> None:
-    nearby = (folder / name for folder in (path.parent, path.with_suffix("")) for name in _STATISTICS)
-    if found := next((file for file in nearby if file.is_file()), None):
-        raise CemapError(
-            f"{found} lies beside the agent, which may have been trained on normalised states. Set "
-            'agent.normalization to that file, or to "none" if it belongs to another agent.'
-        )
-    if saved.was_normalised:
-        raise CemapError(
-            f"{path} was trained under VecNormalize, whose statistics are saved apart. Set agent.normalization to "
-            'their file, usually vecnormalize.pkl, or to "none" if only the rewards were normalised.'
-        )
-
-
 def _input(normalization: Normalization | None, environment: Environment) -> ArrayInput:
     spec = environment.input
     if normalization is None:
@@ -158,16 +148,6 @@ def _input(normalization: Normalization | None, environment: Environment) -> Arr
             f"state of {environment.name} has {environment.size} numbers. Give the statistics of this agent."
         )
     return replace(spec, mean=normalization.mean, std=normalization.std, clip=normalization.clip)
-
-
-def _require_fit(saved: SavedPolicy, environment: Environment, path: Path) -> None:
-    own = saved.layers[0][0].shape[1], len(saved.layers[-1][0])
-    needed = sum(environment.categories) or environment.size, environment.actions
-    if own != needed:
-        raise CemapError(
-            f"{path} has {own[0]} inputs and {own[1]} actions, but {environment.name} has {needed[0]} and {needed[1]}. "
-            "Set data.environment to the one that it was trained in, with any wrappers."
-        )
 
 
 def _activation(name: str, path: Path) -> str:

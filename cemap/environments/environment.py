@@ -29,6 +29,9 @@ class Environment:
     actions: int
     limit: int | None
     solved_at: float | None  # the mean reward that counts as solving it
+    observation_space: Any
+    first_action: int  # the number by which the environment knows it
+    has_masks: bool  # whether it has `action_masks`, as for MaskablePPO
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -86,7 +89,19 @@ def open_environment(settings: Gym, folder: Path) -> Environment:
         limit, solved_at = (spec.max_episode_steps, spec.reward_threshold) if spec else (None, None)
         if 0 < settings.rollouts.max_steps < (limit or 0):  # the threshold is for whole episodes
             solved_at = None
-        return Environment(name, settings.options, folder, state, categories, int(env.action_space.n), limit, solved_at)
+        return Environment(
+            name=name,
+            options=settings.options,
+            folder=folder,
+            first_state=state,
+            categories=categories,
+            actions=int(env.action_space.n),
+            limit=limit,
+            solved_at=solved_at,
+            observation_space=env.observation_space,
+            first_action=int(env.action_space.start),
+            has_masks=env.has_wrapper_attr("action_masks"),
+        )
 
 
 def name_things(settings: Gym, environment: Environment) -> Naming:

@@ -8,7 +8,7 @@ import json
 import re
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,10 @@ from cemap.errors import CemapError
 
 MAX_BYTES = 2**30
 OWN_MODULE = "For any other agent, set agent.factory to a function that returns a torch module."
+MASKS = (
+    "Its action depends on a mask that is not in its weights. Set agent.factory to a module that computes the mask "
+    "from the state, and gives the masked actions a very low score."
+)
 
 _DQN = re.compile(r"(?:q_net\.)?q_net\.(\d+)\.weight")
 _ACTOR = re.compile(r"mlp_extractor\.(shared|policy)_net\.(\d+)\.weight")
@@ -30,8 +34,12 @@ _PLAIN_EXTRACTORS = ("FlattenExtractor", "CombinedExtractor")
 class SavedPolicy:
     layers: list[tuple[torch.Tensor, torch.Tensor]]  # weights and biases
     values: Literal["q_values", "logits"]
-    activation: str | None  # the class's name, where the file tells it
-    was_normalised: bool
+    described: bool = False  # whether the file tells the rest; a bare state dict does not
+    activation: str | None = None  # the class's name
+    was_normalised: bool = False
+    scales_images: bool = True
+    counted_from_zero: bool = False  # whether the actions that it was trained with are known to have done so
+    subclass: str | None = None  # the module of a policy class that is not the library's
 
     @property
     def default_activation(self) -> str:
@@ -60,15 +68,23 @@ def read_policy(path: Path) -> SavedPolicy:
         if bias.ndim != 1 or weight.shape != (*bias.shape, *width) or not weight.isfinite().all():
             raise CemapError(f"{path}: {key} is not a working linear layer after the one before it. {OWN_MODULE}")
         width = bias.shape
-    saved = SavedPolicy(layers, "q_values" if dqn else "logits", None, False)
+    saved = SavedPolicy(layers, "q_values" if dqn else "logits")
     if data is None:
         return saved
-    options = data.get("policy_kwargs") or {}
+    options = _table(data, "policy_kwargs")
     if _class_of(options.get("features_extractor_class", _PLAIN_EXTRACTORS[0])) not in _PLAIN_EXTRACTORS:
         raise CemapError(f"{path} has a features extractor of its own. {OWN_MODULE}")
-    activation = _class_of(options.get("activation_fn", saved.default_activation))
-    # PPO and A2C keep the last state before normalising only if there is a VecNormalize. DQN always does.
-    return SavedPolicy(layers, saved.values, activation, not dqn and data.get("_last_original_obs") is not None)
+    subclass = _subclass(_table(data, "policy_class"), path)
+    return replace(
+        saved,
+        described=True,
+        activation=None if subclass else _class_of(options.get("activation_fn", saved.default_activation)),
+        # PPO and A2C keep the last state before normalising only if there is a VecNormalize. DQN always does.
+        was_normalised=not dqn and data.get("_last_original_obs") is not None,
+        scales_images=bool(options.get("normalize_images", True)),
+        counted_from_zero=str(_table(data, "action_space").get("start", 0)) == "0",
+        subclass=subclass,
+    )
 
 
 def read_weights(path: Path) -> dict[str, torch.Tensor]:
@@ -119,6 +135,26 @@ def _state_dict(content: bytes, path: Path) -> dict[str, torch.Tensor]:
         f"{path} is not a state dict or a Stable-Baselines3 .zip, and cemap runs no pickled code. Give what "
         "`model.save(...)` or `torch.save(module.state_dict(), ...)` writes, or load it yourself in agent.factory."
     )
+
+
+def _table(data: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    return data[key] if isinstance(data.get(key), dict) else {}
+
+
+def _subclass(policy_class: Mapping[str, Any], path: Path) -> str | None:
+    """The description of a class lists its module and the methods that it defines itself."""
+    module = str(policy_class.get("__module__", "stable_baselines3"))
+    if module.partition(".")[0] == "stable_baselines3":
+        return None
+    if module.startswith("sb3_contrib.common.maskable"):
+        raise CemapError(f"{path} is a MaskablePPO. {MASKS}")
+    methods = [name for name, value in policy_class.items() if str(value).startswith("<function")]
+    if changed := [name for name in methods if name != "__init__"]:
+        raise CemapError(
+            f"{path} has a policy class from {module} with its own {changed[0]}, and cemap runs no code from the "
+            f"file. {OWN_MODULE}"
+        )
+    return module
 
 
 def _class_of(description: Any) -> str:

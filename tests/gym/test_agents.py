@@ -9,6 +9,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
@@ -23,14 +24,18 @@ from cemap.errors import CemapError
 EXAMPLE = Path(__file__).parents[2] / "cemap" / "templates" / "example-agent.zip"
 SPACES = {
     "Grid-v0": spaces.Box(-1, 1, (2, 3)),
+    "Screen-v0": spaces.Box(0, 255, (5, 4, 3), np.uint8),
+    "Planes-v0": spaces.Box(0, 255, (2, 4, 5), np.uint8),
+    "Counts-v0": spaces.Box(0, 9, (5, 4, 3), np.uint8),
+    "FromOne-v0": spaces.Dict({"where": spaces.Discrete(3, start=1)}),
     "Dials-v0": spaces.MultiDiscrete([3, 4]),
     "Mixed-v0": spaces.Dict({"where": spaces.Discrete(3), "speed": spaces.Box(-1, 1, (2,))}),
 }
 
 
 class Noise(gymnasium.Env):
-    def __init__(self, name):
-        self.observation_space, self.action_space = SPACES[name], spaces.Discrete(3)
+    def __init__(self, name, start=0):
+        self.observation_space, self.action_space = SPACES[name], spaces.Discrete(3, start=start)
 
     def reset(self, *, seed=None, options=None):
         self.observation_space.seed(seed)
@@ -40,8 +45,29 @@ class Noise(gymnasium.Env):
         return self.observation_space.sample(), 0.0, False, False, {}
 
 
+class Masked(Noise):
+    def action_masks(self):
+        return [True, False, True]
+
+
+class Rectified(ActorCriticPolicy):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options | {"activation_fn": nn.ReLU})
+
+
+class Contrary(ActorCriticPolicy):
+    def _predict(self, observation, deterministic=False):
+        return 1 - super()._predict(observation, deterministic)
+
+
+class Maskable(ActorCriticPolicy):
+    __module__ = "sb3_contrib.common.maskable.policies"
+
+
 for name in SPACES:
     gymnasium.register(name, Noise, kwargs={"name": name})
+gymnasium.register("Signed-v0", Noise, kwargs={"name": "Grid-v0", "start": -1})
+gymnasium.register("Masked-v0", Masked, kwargs={"name": "Grid-v0"})
 
 
 def load(folder, environment="CartPole-v1", **settings):
@@ -83,6 +109,10 @@ def make(algorithm, environment, policy="MlpPolicy", **options):
         (PPO, "Grid-v0", {"net_arch": []}),
         (PPO, "Mixed-v0", {"policy": "MultiInputPolicy"}),
         (A2C, "CartPole-v1", {}),
+        (PPO, "Screen-v0", {}),
+        (PPO, "Screen-v0", {"normalize_images": False}),
+        (DQN, "Planes-v0", {}),
+        (PPO, "Counts-v0", {}),
     ],
 )
 def test_a_saved_model_scores_actions_as_it_does_in_sb3(tmp_path, algorithm, environment, options):
@@ -105,6 +135,37 @@ def test_a_bare_state_dict_has_its_activation_assumed_until_it_is_given(tmp_path
     told = load(tmp_path, weights="policy.pth", activation="ReLU")
     assert told.rival is None
     assert_same(told.network, model, "CartPole-v1")
+
+
+def test_a_policy_subclass_needs_its_activation_named(tmp_path):
+    (model := make(PPO, "CartPole-v1", Rectified)).save(tmp_path / "model.zip")
+    with pytest.raises(CemapError, match=r"constructor may set an activation.*set agent\.activation"):
+        load(tmp_path, weights="model.zip")
+    assert_same(load(tmp_path, weights="model.zip", activation="relu").network, model, "CartPole-v1")
+
+
+@pytest.mark.parametrize(
+    ("environment", "policy", "cause"),
+    [
+        ("CartPole-v1", Contrary, "its own _predict"),
+        ("Masked-v0", Maskable, "is a MaskablePPO"),
+        ("Signed-v0", "MlpPolicy", "actions of Signed-v0 do not count from 0"),
+        ("FromOne-v0", "MultiInputPolicy", "states of FromOne-v0 do not count from 0"),
+    ],
+)
+def test_an_agent_that_would_load_as_another_is_refused(tmp_path, environment, policy, cause):
+    make(PPO, environment, policy).save(tmp_path / "model.zip")
+    with pytest.raises(CemapError, match=cause):
+        load(tmp_path, environment, weights="model.zip", activation="tanh")
+
+
+def test_only_a_zip_can_show_that_masks_and_starts_played_no_part(tmp_path):
+    (model := make(PPO, "Grid-v0")).save(tmp_path / "model.zip")
+    torch.save(model.policy.state_dict(), tmp_path / "bare.pth")
+    for environment, cause in (("Masked-v0", "has action masks"), ("Signed-v0", "do not count from 0")):
+        assert_same(load(tmp_path, environment, weights="model.zip").network, model, environment)
+        with pytest.raises(CemapError, match=cause):
+            load(tmp_path, environment, weights="bare.pth")
 
 
 def test_the_shared_layers_of_older_policies_come_first(tmp_path):
