@@ -22,6 +22,7 @@ _THRESHOLD = re.compile(rf"(.+?) ?(?:\bis )?(\b(?:{'|'.join(_COMPARISONS)})\b|{'
 _MEMBERSHIP = re.compile(
     r"(.+?) ?(?:\bis )?(?:\bin ?\{ ?(-?\d{1,15}(?: ?, ?-?\d{1,15})*) ?\}|(?:\bequal to|==?) ?(-?\d{1,15}))"
 )
+_BOUND = re.compile(rf"(.+) ({'|'.join(_COMPARISONS)}) ([+-]?{_NUMBER})")
 _TERM = re.compile(rf" ?([+-]?) ?(?:({_NUMBER}) ?[×*] ?)?([^+\-×*]+)")
 
 
@@ -38,7 +39,7 @@ class Threshold:
 
     def say(self, holds: bool = True) -> str:
         terms = [
-            f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{_show(abs(weight))} × '}{name}"
+            f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{_show(abs(weight))}×'}{name}"
             for name, weight in self.terms
         ]
         comparison = self.comparison if holds else _OPPOSITES[self.comparison]
@@ -64,6 +65,25 @@ Condition = Threshold | Membership
 
 def weighted_sum(terms: Sequence[tuple[str, float]], variables: Variables) -> np.ndarray:
     return np.sum([weight * variables[name] for name, weight in terms], axis=0)
+
+
+def tightest(phrases: Sequence[str]) -> list[str]:
+    """Bounds on one quantity become one phrase, without those that a tighter one implies. Other phrases stay."""
+    bounds: dict[str, list[re.Match[str]]] = {}
+    for phrase in phrases:
+        match = _BOUND.fullmatch(phrase)
+        bounds.setdefault(match[1] if match else phrase, []).extend([match] if match else [])
+
+    def limits(matches: Sequence[re.Match[str]]) -> str:
+        lower = [each for each in matches if each[2] in ("above", "at least")]
+        upper = [each for each in matches if each not in lower]
+        kept = (
+            max(lower, key=lambda each: (float(each[3]), each[2] == "above"), default=None),
+            min(upper, key=lambda each: (float(each[3]), each[2] == "at most"), default=None),
+        )
+        return " but ".join(f"{each[2]} {each[3]}" for each in kept if each)
+
+    return [f"{quantity} {limits(matches)}".strip() for quantity, matches in bounds.items()]
 
 
 def spelling(name: str) -> str:

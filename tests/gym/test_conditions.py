@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cemap.errors import CemapError
-from cemap.rules.conditions import Membership, Threshold, parse_condition
+from cemap.rules.conditions import Membership, Threshold, parse_condition, tightest
 
 NAMES = ["pole angle", "pole spin", "state 1", "cell"]
 
@@ -50,3 +50,14 @@ def test_a_denied_threshold_holds_exactly_where_the_threshold_does_not():
         condition = Threshold((("pole angle", 1),), 1, comparison)
         assert condition(states).tolist() == truth
         assert (parse_condition(condition.say(False), NAMES)(states) != truth).all()
+
+
+def test_bounds_on_one_quantity_are_said_once_and_hold_of_the_same_states():
+    random, states = np.random.default_rng(0), {"cell": np.arange(-12.0, 12)}
+    for _ in range(100):
+        comparisons = random.choice(["above", "at least", "below", "at most"], 4)
+        bounds = [Threshold((("cell", 1),), random.integers(-11, 11), each) for each in comparisons]
+        said, other = tightest([*(each.say() for each in bounds), "a wall ahead"])
+        kept = [parse_condition(f"cell {part}", NAMES) for part in said.removeprefix("cell ").split(" but ")]
+        assert (other, len(kept) <= 2) == ("a wall ahead", True)
+        assert (np.all([each(states) for each in kept], 0) == np.all([each(states) for each in bounds], 0)).all()

@@ -9,11 +9,12 @@ import numpy as np
 from cemap.errors import CemapError
 from cemap.explain.agents.motives import Motives
 from cemap.explain.agents.sentences import Sentences
-from cemap.explain.agents.wording import Wording
+from cemap.explain.agents.wording import Wording, labelled_for_proofs
 from cemap.explain.explanation import Cause, Change, Claim, Decision, Explanation, Fact, Output, Reason
 from cemap.explain.justifier import NO_PROOF, Justifier, Seen, Subset
 from cemap.explain.options import PLAIN, Options, ranked, unit
 from cemap.logic import Observation, Ontology
+from cemap.logic.syntax import Not, all_of
 from cemap.networks.outputs import Outputs
 
 _TRUTHS = {True: True, False: False, "1": True, "0": False}
@@ -21,8 +22,9 @@ _TRUTHS = {True: True, False: False, "1": True, "0": False}
 
 class AgentJustifier(Justifier):
     def __init__(self, ontology: Ontology, outputs: Outputs, concepts: Sequence[str], min_belief: float) -> None:
-        super().__init__(ontology, outputs, concepts, min_belief)
-        self.motives = Motives(self)
+        super().__init__(labelled_for_proofs(ontology, outputs.concepts, concepts), outputs, concepts, min_belief)
+        self._parse = ontology.parse
+        self.motives = Motives(self, ontology)
         self._wording = Wording(ontology, concepts, self.motives.rulebook.classes)
 
     def explain(
@@ -33,20 +35,20 @@ class AgentJustifier(Justifier):
         stuck = options.legal is None and not legal  # a finished game, or a misreading: the network still has a choice
         options = replace(options, legal=None if stuck else legal)
         measure = "Q-value" if self.outputs.values == "q_values" else "probability"
-        telling = Sentences(self.motives, self._wording, seen, scores, ranked(self.outputs, scores, options), measure)
+        sentences = Sentences(self.motives, self._wording, seen, scores, ranked(self.outputs, scores, options), measure)
         explanation = super().explain(scores, probabilities, options, brief=brief)
-        explanation = replace(explanation, decision=self._decision(telling))
+        explanation = replace(explanation, decision=self._decision(sentences))
         if brief:
             return explanation
         if options.explored is not None:
-            return self._explored(explanation, telling, options)
+            return self._explored(explanation, sentences, options)
         if contrast := explanation.contrast:
-            text = telling.why_not(self._number(contrast.concept), contrast.verdict, contrast.justifications)
+            text = sentences.why_not(self._number(contrast.concept), contrast.verdict, contrast.justifications)
             explanation = replace(explanation, contrast=replace(contrast, text=text))
         if not explanation.output.holds:
             action = self._number(explanation.output.concept)
-            return replace(explanation, text=telling.why_not(action, explanation.verdict, explanation.justifications))
-        explanation = self._told(explanation, telling, self._known(options.truth or {}))
+            return replace(explanation, text=sentences.why_not(action, explanation.verdict, explanation.justifications))
+        explanation = self._told(explanation, sentences, self._known(options.truth or {}))
         return (
             replace(explanation, text=f"It saw no action that is allowed. {explanation.text}") if stuck else explanation
         )
@@ -69,28 +71,50 @@ class AgentJustifier(Justifier):
         for subset in self.subsets(seen, conclusion)[:1]:
             if proof := NO_PROOF if brief else self._proof_of(seen, subset, conclusion):
                 claims = tuple(seen.claims[number] for number in subset)
-                do = f"{'to' if conclusion.holds else 'not to'} {self._wording.do(conclusion.concept)}"
-                text = "" if brief else f"It {self._wording.saw(claims)}, which is a reason {do}."
+                text = "" if brief else self._reason_text(seen, claims, conclusion)
                 return (Reason(claims, proof.axioms, seen.belief(subset), text, proof.steps),)
         return ()
+
+    def aim(self, other: Fact) -> Observation:
+        """A state in which the action is allowed and the episode goes on, as well as a reason for it."""
+        conclusion, rulebook = self.conclusion(other.concept, other.holds), self.motives.rulebook
+        demands = [rulebook.legality.get(conclusion.concept), rulebook.terminal and Not(rulebook.terminal)]
+        if not (conclusion.holds and any(demands)):
+            return conclusion
+        return Observation(all_of((conclusion.concept, *filter(None, demands))), True)
 
     def change(self, seen: Seen, other: Fact | None) -> Change | None:
         if (change := super().change(seen, other)) is None:
             return None
         action = self.conclusion(change.output.concept, True).concept
         reason = f"a reason {'to' if change.output.holds else 'not to'} {self._wording.do(action)}"
-        if not change.observations:
-            return replace(change, text=f"What it saw is already {reason}.")
-        return replace(change, text=f"Had it {self._wording.seen(change.observations)}, it would have had {reason}.")
+        if change.observations:
+            text = f"Had it {self._wording.seen(change.observations)}, it would have had {reason}."
+        elif self.motives.follows(seen, action, change.output.holds):
+            text = f"What it saw is already {reason}."
+        else:
+            text = f"Had it been sure of what it saw, it would have had {reason}."
+        return replace(change, text=text)
 
-    def _decision(self, telling: Sentences) -> Decision:
-        names, (chosen, *others) = self.outputs.concepts, telling.ranking
+    def _reason_text(self, seen: Seen, claims: Sequence[Claim], conclusion: Observation) -> str:
+        """Where goals are ranked, what rules out a legal action is a more urgent goal, not the claims one by one."""
+        motives, wording = self.motives, self._wording
+        reason = f"a reason {'to' if conclusion.holds else 'not to'} {wording.do(conclusion.concept)}"
+        if not conclusion.holds and motives.rulebook.has_several_goals:
+            legal = motives.legal(seen)
+            others = [action for action in legal if motives.actions[action] != conclusion.concept]
+            if others != legal and (found := motives.preferred(seen, others)) and (goal := found[1].rule.goal):
+                return f"The rules prefer to {wording.do(motives.actions[found[0]])}, {goal}. That is {reason}."
+        return f"It {wording.saw(claims)}, which is {reason}."
+
+    def _decision(self, sentences: Sentences) -> Decision:
+        names, (chosen, *others) = self.outputs.concepts, sentences.ranking
         return Decision(
-            scores={names[number]: float(telling.scores[number]) for number in telling.ranking},
-            gap=float(telling.scores[chosen] - telling.scores[others[0]]) if others else None,
+            scores={names[number]: float(sentences.scores[number]) for number in sentences.ranking},
+            gap=float(sentences.scores[chosen] - sentences.scores[others[0]]) if others else None,
         )
 
-    def _explored(self, explanation: Explanation, telling: Sentences, options: Options) -> Explanation:
+    def _explored(self, explanation: Explanation, sentences: Sentences, options: Options) -> Explanation:
         assert options.explored is not None
         assert explanation.decision
         action = unit(self.outputs, options.explored, "explored")
@@ -98,50 +122,53 @@ class AgentJustifier(Justifier):
             raise CemapError("An action drawn at random has no reasons to compare. Leave out output and why_not.")
         return replace(
             explanation,
-            output=Output(self.outputs.concepts[action], True, float(telling.scores[action])),
+            output=Output(self.outputs.concepts[action], True, float(sentences.scores[action])),
             verdict="unsupported",
             justifications=(),
             opposing=(),
             change=None,
-            text=telling.explored(action),
+            text=sentences.explored(action),
             decision=replace(explanation.decision, cause="exploration"),
         )
 
-    def _told(self, explanation: Explanation, telling: Sentences, truth: Mapping[str, bool]) -> Explanation:
+    def _told(self, explanation: Explanation, sentences: Sentences, truth: Mapping[str, bool]) -> Explanation:
         assert explanation.decision
-        seen, names, reason = telling.seen, self.outputs.concepts, next(iter(explanation.justifications), None)
+        seen, names, reason = sentences.seen, self.outputs.concepts, next(iter(explanation.justifications), None)
         wrong = tuple(claim for claim in seen.claims if truth.get(claim.concept) == (not claim.holds))
         # What the rules call for in the true state. Where that is not known, the mappers' answers stand in.
         actual = self.see([float(truth.get(claim.concept, claim.holds)) for claim in seen.claims])
-        called_for = self._called_for(actual, telling.ranking) if truth else []
-        if by_oracle := names[telling.chosen] in truth:
-            better = [action for action in telling.ranking if truth.get(names[action])]
-            bad = not truth[names[telling.chosen]]
+        called_for = self._called_for(actual, sentences.ranking) if truth else []
+        if by_oracle := names[sentences.chosen] in truth:
+            better = [action for action in sentences.ranking if truth.get(names[action])]
+            bad = not truth[names[sentences.chosen]]
         else:
-            better, bad = called_for, bool(called_for) and telling.chosen not in called_for
+            better, bad = called_for, bool(called_for) and sentences.chosen not in called_for
         cause: Cause | None = "bad_choice" if bad and any(concept in truth for concept in self.concepts) else None
         decision = replace(explanation.decision, misread=wrong)
-        if wrong and self._mattered(wrong, reason, telling, called_for):
-            cause, opening = "misreading", telling.misread(wrong)
+        closing = sentences.gap()
+        if wrong and self._mattered(wrong, reason, sentences, called_for):
+            cause, opening = "misreading", sentences.misread(wrong)
         elif reason and explanation.verdict == "justified":
-            opening = telling.intended(reason)
+            opening = sentences.intended(reason)
             decision = replace(
-                decision, beliefs=telling.beliefs(reason), goal=telling.motive.rule.goal if telling.motive else None
+                decision,
+                beliefs=sentences.beliefs(reason),
+                goal=sentences.motive.rule.goal if sentences.motive else None,
             )
         else:
-            opening = telling.unjustified(reason)
+            opening, closing = sentences.unjustified(reason), sentences.departure(truth.get(names[sentences.chosen]))
         whole = not wrong and all(concept in truth for concept in self.concepts)
         well_read = None if cause != "bad_choice" else "the state" if whole else "what is known to matter"
-        closing = telling.mistake(better, well_read, by_oracle) if bad else telling.gap()
+        closing = sentences.mistake(better, well_read, by_oracle) if bad else closing
         return replace(explanation, text=f"{opening} {closing}", decision=replace(decision, cause=cause))
 
     def _mattered(
-        self, wrong: Sequence[Claim], reason: Reason | None, telling: Sentences, called_for: list[int]
+        self, wrong: Sequence[Claim], reason: Reason | None, sentences: Sentences, called_for: list[int]
     ) -> bool:
         """Whether the reason cites a misreading, or the rules would have called for other actions without them."""
         cited = reason is not None and not set(wrong).isdisjoint(reason.observations)
         return cited or called_for != self._called_for(
-            self.see([*map(float, (c.holds for c in telling.seen.claims))]), telling.ranking
+            self.see([*map(float, (c.holds for c in sentences.seen.claims))]), sentences.ranking
         )
 
     def _called_for(self, seen: Seen, actions: Sequence[int]) -> list[int]:
@@ -149,7 +176,7 @@ class AgentJustifier(Justifier):
 
     def _known(self, truth: Mapping[str, Any]) -> dict[str, bool]:
         """By the bundle's own names. A row of samples.csv will do."""
-        names = {self.ontology.parse(name): name for name in (*self.concepts, *self.outputs.concepts)}
+        names = {self._parse(name): name for name in (*self.concepts, *self.outputs.concepts)}
         known = {}
         for key, value in truth.items():
             value = value.item() if getattr(value, "ndim", None) == 0 else value
@@ -157,7 +184,7 @@ class AgentJustifier(Justifier):
                 continue
             if not isinstance(value, str | int | float) or value not in _TRUTHS:
                 raise CemapError(f"truth gives {value!r:.60} for {key}. Give True, False or None for each concept.")
-            if name := names.get(self.ontology.parse(str(key))):
+            if name := names.get(self._parse(str(key))):
                 known[name] = _TRUTHS[value]
         return known
 

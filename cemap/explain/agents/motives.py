@@ -1,11 +1,11 @@
 """Which of an ontology's rules apply to what an agent saw, and which actions they allow and justify."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from cemap.explain.agents.rules import ActionRule, Rulebook
 from cemap.explain.justifier import Justifier, Seen, Subset
-from cemap.logic import Concept, Observation
+from cemap.logic import Concept, Observation, Ontology
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,18 @@ class Motive:
 class Motives:
     """Actions go by their numbers."""
 
-    def __init__(self, justifier: Justifier) -> None:
+    def __init__(self, justifier: Justifier, ontology: Ontology) -> None:
         self._justifier = justifier
         self.actions = [justifier.conclusion(name, True).concept for name in justifier.outputs.concepts]
-        self.rulebook = Rulebook(justifier.ontology, self.actions)
+        self.rulebook = Rulebook(ontology, self.actions)
 
     def support(self, seen: Seen, concept: Concept, holds: bool = True) -> list[Subset]:
         """The minimal sets of answers that entail this and are believable enough, the best first."""
-        own, settled = self._justifier, "entailed" if holds else "refuted"
+        justifier, settled = self._justifier, "entailed" if holds else "refuted"
         if self._verdict(seen, concept) not in (settled, "inconsistent"):
             return []
-        found = Justifier.subsets(own, seen, Observation(concept, holds))
-        return [subset for subset in found if seen.belief(subset) >= own.min_belief]
+        found = Justifier.subsets(justifier, seen, Observation(concept, holds))
+        return [subset for subset in found if seen.belief(subset) >= justifier.min_belief]
 
     def follows(self, seen: Seen, concept: Concept, holds: bool = True) -> bool:
         """Whether `support` finds anything. Where all the answers together are believable, any subset is."""
@@ -50,6 +50,11 @@ class Motives:
         rules = sorted(self.rulebook.rules[self.actions[action]], key=lambda rule: rule.goal is None)
         applying = (rule for rule in rules if self.follows(seen, rule.condition))
         return next((Motive(rule, found) for rule in applying if (found := self.support(seen, rule.grounds))), None)
+
+    def preferred(self, seen: Seen, actions: Iterable[int]) -> tuple[int, Motive] | None:
+        """The first of these that a rule calls for."""
+        called_for = (action for action in actions if self.justifies(seen, action))
+        return next(((action, motive) for action in called_for if (motive := self.motive(seen, action))), None)
 
     def goals(self, seen: Seen, action: int) -> Iterator[str]:
         """Those that the action would serve, however urgent."""

@@ -12,8 +12,9 @@ from cemap.logic.reasoning.inclusions import inclusions
 from cemap.logic.syntax import And, Class, Or
 
 LEGAL_SUFFIX = "IsLegal"
-_GOAL = re.compile(r"(?:has a reason )?(to .+)")
-_RULE = re.compile(r"(?:is covered by )?(rule \S+)")
+TERMINAL = "TerminalState"
+GOAL = re.compile(r"(?:has a reason )?(to .+)")
+RULE = re.compile(r"(?:is covered by )?(rule \S+)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Rulebook:
                     self._parents[option] += parts(sup, And)
         self.rules = {action: tuple(self._rules(action, {action})) for action in actions}
         self.legality = {action: legal for action in actions if (legal := self._legality(action))}
+        self.terminal = self._named(TERMINAL)  # the states in which nothing is left to do
 
     @property
     def has_several_goals(self) -> bool:
@@ -48,7 +50,7 @@ class Rulebook:
         return {*self.rules, *conditions, *self.legality.values(), *filter(self.is_goal, self._ontology.classes)}
 
     def is_goal(self, concept: Concept) -> bool:
-        return self._match(_GOAL, concept) is not None
+        return self._match(GOAL, concept) is not None
 
     def _rules(self, concept: Concept, seen: set[Concept]) -> Iterator[ActionRule]:
         for condition in self._conditions[concept]:
@@ -61,7 +63,7 @@ class Rulebook:
             yield from gathered if any(inner.goal not in (None, rule.goal) for inner in gathered) else [rule]
 
     def _rule(self, condition: Concept) -> ActionRule:
-        name = self._match(_RULE, condition)
+        name = self._match(RULE, condition)
         for grounds in (*parts(condition, And), condition):
             if goal := self._goal(grounds):
                 return ActionRule(condition, grounds, goal, name)
@@ -71,7 +73,7 @@ class Rulebook:
         """The nearest one among the concept and its stated superclasses."""
         found = [concept]
         for each in found:
-            if goal := self._match(_GOAL, each):
+            if goal := self._match(GOAL, each):
                 return goal
             found += [parent for parent in self._parents[each] if isinstance(parent, Class) and parent not in found]
         return None
@@ -81,10 +83,10 @@ class Rulebook:
         return match[1] if match else None
 
     def _legality(self, action: Concept) -> Concept | None:
-        if not isinstance(action, Class):
-            return None
-        named = self._ontology.names.matches(Class, local_name(action.iri) + LEGAL_SUFFIX)
-        return next((entity for entity in named if isinstance(entity, Class)), None)
+        return self._named(local_name(action.iri) + LEGAL_SUFFIX) if isinstance(action, Class) else None
+
+    def _named(self, name: str) -> Concept | None:
+        return next((each for each in self._ontology.names.matches(Class, name) if isinstance(each, Class)), None)
 
 
 def parts(concept: Concept, connective: type[And | Or]) -> tuple[Concept, ...]:

@@ -29,6 +29,11 @@ class Sentences:
     def motive(self) -> Motive | None:
         return self.motives.motive(self.seen, self.chosen)
 
+    @cached_property
+    def preferred(self) -> tuple[int, Motive] | None:
+        """The highest-scoring of the other actions that a rule calls for."""
+        return self.motives.preferred(self.seen, self.ranking[1:])
+
     def beliefs(self, reason: Reason) -> tuple[Claim, ...]:
         """The few observations that the goal rests on. The whole reason also shows that nothing is more urgent."""
         return reason.observations if self.motive is None else self._grounds(self.chosen, self.motive, reason)
@@ -44,23 +49,27 @@ class Sentences:
     def unjustified(self, doubtful: Reason | None) -> str:
         """No motive is made up for an action that no rule calls for."""
         did = f"It {self._did(self.chosen)}"
-        for other in self.ranking[1:]:
-            if motive := self.motives.motive(self.seen, other):
-                saw, goal = self.wording.saw(self._grounds(other, motive)), motive.rule.goal
-                return f"{did}, although it {saw}, which is a reason to {self._do(other)}{f' {goal}' if goal else ''}."
+        if self.preferred:
+            other, motive = self.preferred
+            saw, goal = self.wording.saw(self._grounds(other, motive)), motive.rule.goal
+            return f"{did}, although it {saw}, which is a reason to {self._do(other)}{f' {goal}' if goal else ''}."
         if doubtful:
             saw = self.wording.saw(self.beliefs(doubtful))
             return f"{did}. There is a reason for that if it {saw}, but the whole of that reason is doubtful."
         return f"{did}, but nothing that it saw is a reason for that."
 
+    def departure(self, right: bool | None) -> str:
+        """Follows `unjustified`: how far it is from the rules, and whether an oracle finds fault with that."""
+        if not self.preferred:
+            return self.gap()
+        excuse = " Yet its own choice is a right one, so this was no mistake." if right else ""
+        return f"The rules prefer that, but it rated that {self._lower(self.preferred[0])}.{excuse}"
+
     def explored(self, action: int) -> str:
-        own = (
-            "it would have done the same"
-            if action == self.chosen
-            else f"it would have chosen {self._option(self.chosen)}"
-        )
+        otherwise = "done the same" if action == self.chosen else f"chosen {self._option(self.chosen)}"
         return (
-            f"It {self._did(action)} because it was exploring: the action was drawn at random. Left to itself, {own}."
+            f"It {self._did(action)} because it was exploring: the action was drawn at random. "
+            f"Left to itself, it would have {otherwise}."
         )
 
     def misread(self, wrong: Iterable[Claim]) -> str:
@@ -88,17 +97,25 @@ class Sentences:
             found = self.motives.support(self.seen, test, False) if test else []
             cause = f": it {self.wording.saw([self.seen.claims[n] for n in found[0]])}" if found else ""
             return f"It was not allowed to {self._do(action)}{cause}."
-        do, own = self._do(action), self.motive and self.motive.rule.goal
+        do, wanted = self._do(action), self.motive and self.motive.rule.goal
+        by_urgency = self.motives.rulebook.has_several_goals
         if verdict == "contradicted":
             goal = (motive := self.motives.motive(self.seen, action)) and motive.rule.goal
             said = f"It did have a reason to {do}{f': {goal}' if goal else ''}"
-        elif own and (lesser := next(self.motives.goals(self.seen, action), own)) != own:
-            said = f"To {do} was a way {lesser}, but it wanted first {own}"
-        elif verdict == "justified" and not (own and self.motives.rulebook.has_several_goals):
+        elif wanted and (lesser := self._lesser_goal(action, wanted)):
+            said = f"To {do} was a way {lesser}, but it wanted first {wanted}"
+        elif by_urgency and not wanted and self.preferred and (urgent := self.preferred[1].rule.goal):
+            other, lesser = self.preferred[0], self._lesser_goal(action, urgent)
+            said = f"The rules prefer to {self._do(other)}, {urgent}, though it rated that {self._lower(other)}. "
+            said += f"To {do} was only a way {lesser}" if lesser else f"They give no reason to {do}"
+        elif verdict == "justified" and not (wanted and by_urgency):
             said = f"It {self.wording.saw(against[0].observations)}, which is a reason not to {do}"
         else:
-            said = f"It {f'wanted {own}, and ' if own else ''}saw no reason to {do}"
+            said = f"It {f'wanted {wanted}, and ' if wanted else ''}saw no reason to {do}"
         return f"{said}. It rated that {self._lower(action)}."
+
+    def _lesser_goal(self, action: int, urgent: str) -> str | None:
+        return next((goal for goal in self.motives.goals(self.seen, action) if goal != urgent), None)
 
     def _grounds(self, action: int, motive: Motive, reason: Reason | None = None) -> tuple[Claim, ...]:
         """Within the reason where possible. That the action is allowed goes without saying, unless that is all."""
@@ -112,7 +129,8 @@ class Sentences:
 
     def _lower(self, action: int) -> str:
         gap = float(self.scores[self.chosen] - self.scores[action])
-        return f"{gap:.{2 if gap >= 0.01 else 4}f} lower in {self.measure}"
+        amount = f"{gap:.{2 if gap >= 0.01 else 4}f}" if gap >= 0.0001 else "less than 0.0001"
+        return f"{amount} lower in {self.measure}"
 
     def _did(self, action: int) -> str:
         return self.wording.did(self.motives.actions[action])
