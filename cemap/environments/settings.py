@@ -1,9 +1,9 @@
 """The tables of a study of a Gymnasium agent."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from cemap.errors import require_within
+from pydantic import Field
 
 MAX_EXAMPLES = 200_000
 MAX_CONCEPTS = 100
@@ -13,24 +13,18 @@ MAX_CONCEPTS = 100
 class StateCounts:
     """States kept for each split. No episode gives states to two of them."""
 
-    mapper_train: int = 8000
-    mapper_validation: int = 2000
-    test: int = 2000
-
-    def __post_init__(self) -> None:
-        require_within(20, MAX_EXAMPLES, self, "mapper_train", "mapper_validation", "test")
+    mapper_train: Annotated[int, Field(ge=20, le=MAX_EXAMPLES)] = 8000
+    mapper_validation: Annotated[int, Field(ge=20, le=MAX_EXAMPLES)] = 2000
+    test: Annotated[int, Field(ge=20, le=MAX_EXAMPLES)] = 2000
 
 
 @dataclass(frozen=True)
 class Rollouts:
-    exploration: float = 0.2  # the share of random actions, in every second episode outside the test split
-    states_per_episode: int = 50  # the most that are kept, drawn at random
-    max_steps: int = 0  # of an episode; 0 takes the environment's own limit, or 1,000 where it has none
-
-    def __post_init__(self) -> None:
-        require_within(0, 1, self, "exploration")
-        require_within(1, 10_000, self, "states_per_episode")
-        require_within(0, 1_000_000, self, "max_steps")
+    # The share of random actions, in every second episode outside the test split.
+    exploration: Annotated[float, Field(ge=0, le=1)] = 0.2
+    states_per_episode: Annotated[int, Field(ge=1, le=10_000)] = 50  # the most that are kept, drawn at random
+    # Of an episode. 0 takes the environment's own limit, or 1,000 where it has none.
+    max_steps: Annotated[int, Field(ge=0, le=1_000_000)] = 0
 
 
 @dataclass(frozen=True)
@@ -84,9 +78,9 @@ class Agent:
 
 @dataclass(frozen=True)
 class Mining:
-    most: int = 8
-    variables_per_condition: int = 6
-
-    def __post_init__(self) -> None:
-        require_within(2, 16, self, "most")
-        require_within(1, 16, self, "variables_per_condition")
+    most: Annotated[int, Field(ge=2, le=16)] = 8
+    variables_per_condition: Annotated[int, Field(ge=1, le=16)] = 6
+    # The fidelity that may be given up for more readable rules.
+    tolerance: Annotated[float, Field(ge=0, le=1)] = field(default=0.03, metadata={"added": True})
+    # The most that the median explanation may have. This comes before the tolerance.
+    words: Annotated[int, Field(ge=1, le=10_000)] = field(default=40, metadata={"added": True})

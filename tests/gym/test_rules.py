@@ -1,19 +1,25 @@
 """Mining, the file that it writes, and reading that back, against policies whose rules are known."""
 
+import re
 from itertools import product
 
 import numpy as np
 import pytest
 
+from cemap.domains.gym.proposal import Behaviour, propose
 from cemap.domains.gym.rule_file import is_edited, rule_file
 from cemap.domains.gym.rulebook import bind, score
+from cemap.environments.settings import Mining
 from cemap.environments.vocabulary import describe
 from cemap.errors import CemapError
+from cemap.explain.agents import AgentJustifier
+from cemap.explain.options import Options
 from cemap.logic import Observation, Reasoner, read_ontology
+from cemap.networks.outputs import Outputs
 from cemap.rules.conditions import Membership
 from cemap.rules.mining.annealing import annealed
+from cemap.rules.mining.candidates import mine
 from cemap.rules.mining.forks import decide
-from cemap.rules.mining.tree import mine
 
 NAMES, ACTIONS = ("angle", "spin", "noise"), ("push left", "coast", 'push "right"')
 
@@ -28,7 +34,7 @@ def policy(x):
 
 def mined(x, actions, most=8, width=3, names=NAMES, functions=None, concepts=None):
     described = describe(x, names, functions or {}, concepts or {})
-    return mine(described.variables, actions, described.terms(width), most, seed=0)
+    return mine(described.variables, actions, described.terms(width), most, seed=0)[0]
 
 
 def written(tmp_path, text, x, concepts=None):
@@ -75,6 +81,53 @@ def test_whatever_is_observed_the_rules_name_one_action(tmp_path):
     observed = [[Observation(*each) for each in zip(book.conditions, case, strict=True)] for case in cases]
     named = {sum(reasoner.verdict(case, action) == "entailed" for action in book.actions) for case in observed}
     assert named == {1}
+
+
+def proposed(slope, **settings):
+    """For a policy that a plain threshold on the spin fits the worse, the greater the slope."""
+
+    def behaviour(x):
+        actions = 2 * (x[:, 1] + slope * x[:, 0] > 0)
+        return Behaviour(describe(x, NAMES, {}, {}), actions, np.zeros(len(x), bool))
+
+    held_out = behaviour(states(1))
+    return propose(behaviour(states(0)), held_out, Mining(most=2, **settings), ACTIONS, "", 0), held_out
+
+
+@pytest.mark.parametrize(
+    ("slope", "settings", "condition"),
+    [
+        (0.43, {}, r"spin above \S+"),
+        (0.43, {"tolerance": 0}, r"spin \+ 0\.4\d?×angle above \S+"),
+        (6.1, {}, r"spin \+ 6×angle above \S+"),
+        (6.1, {"words": 24}, r"spin above \S+"),
+    ],
+)
+def test_the_simplest_rules_that_are_close_enough_are_kept(tmp_path, slope, settings, condition):
+    proposal, held_out = proposed(slope, **settings)
+    book, variables = written(tmp_path, proposal.text, states(1))
+    assert re.fullmatch(condition, *(each.say() for each in book.conditions.values()))
+    (chosen,) = (row for row in proposal.simplicity if row.chosen)
+    assert chosen.fidelity == score(book, variables, held_out.actions).fidelity
+    assert chosen.fidelity + chosen.lost == pytest.approx(1, abs=0.01)
+    assert proposal.simplicity[0].conditions == "plain thresholds"
+
+
+def test_explanations_by_mined_rules_are_short_and_name_no_class(tmp_path):
+    proposal, held_out = proposed(6.1)
+    book, variables = written(tmp_path, proposal.text, states(1))
+    labels, outputs = book.labels(variables), Outputs("action", tuple(map(book.ontology.show, book.actions)))
+    justifier, lengths = AgentJustifier(book.ontology, outputs, list(labels), 0.5), []
+    for row, action in enumerate(held_out.actions[:40]):
+        seen = [0.99 if column[row] else 0.01 for column in labels.values()]
+        explanation = justifier.explain(np.eye(3)[action], seen, Options(why_not=1))
+        steps = [step.text for step in explanation.reason.steps]
+        said = " ".join(
+            [*(part.text for part in (explanation, explanation.contrast, explanation.change) if part), *steps]
+        )
+        assert not re.search(r"[a-z][A-Z]|is (not )?an? (push|coast)", said)
+        lengths.append(len(explanation.text.split()))
+    assert np.median(lengths) <= next(row.words for row in proposal.simplicity if row.chosen) <= 40
 
 
 def test_annealing_finds_forks_that_help_only_together():

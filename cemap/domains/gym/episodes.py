@@ -44,6 +44,7 @@ class Collection:
 class Played:
     states: np.ndarray
     actions: np.ndarray
+    exploring: np.ndarray  # whether the state's episode had random actions
     rewards: np.ndarray  # one for each episode
 
 
@@ -90,10 +91,11 @@ def play(
 
 
 def read_played(stage: Stage, environment: Environment) -> Played:
-    table = read_columns([stage], ["episode", "reward", "action", "input"])
+    table = read_columns([stage], ["episode", "explores", "reward", "action", "input"])
     states = np.stack([np.asarray(prepare(content, environment.input)) for content in table["input"].to_pylist()])
     _, firsts = np.unique(table["episode"].to_numpy(), return_index=True)
-    return Played(states, table["action"].to_numpy(), table["reward"].to_numpy()[firsts])
+    actions, exploring, rewards = (table[name].to_numpy() for name in ("action", "explores", "reward"))
+    return Played(states, actions, exploring, rewards[firsts])
 
 
 def labelled(episodes: Stage, labels: Mapping[str, np.ndarray], environment: Environment, run: Location) -> Stage:

@@ -83,7 +83,8 @@ def _seal(content: bytes) -> str:
 def _suggested_name(condition: Condition) -> str:
     if isinstance(condition, Membership):
         return f"Listed{class_name(condition.variable)}"
-    return f"High{class_name(condition.terms[0][0])}{'Mix' if len(condition.terms) > 1 else ''}"
+    terms = (f"{'Minus' if weight < 0 else 'Plus'}{class_name(name)}" for name, weight in condition.terms)
+    return "High" + "".join(terms).removeprefix("Plus")
 
 
 def _frame(name: str, label: str, remark: str = "", definition: str = "", above: Sequence[str] = ()) -> str:

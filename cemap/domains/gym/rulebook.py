@@ -13,9 +13,11 @@ import numpy as np
 from cemap.environments.names import class_name
 from cemap.environments.vocabulary import Described
 from cemap.errors import CemapError
+from cemap.explain.agents.wording import readable
 from cemap.logic import Concept, Observation, Ontology, Reasoner, phrase
+from cemap.logic.english.words import capitalised
 from cemap.logic.syntax import And, Class, Not, statements
-from cemap.rules.conditions import Condition, Variables, parse_condition, spelling
+from cemap.rules.conditions import Condition, Variables, parse_condition, spelling, tightest
 
 MEANT = r"(?i)\s*has (?!a reason).*\d"  # a label that was meant as a condition
 
@@ -25,7 +27,7 @@ class Rulebook:
     ontology: Ontology
     actions: tuple[Concept, ...]
     conditions: dict[Concept, Condition]  # the classes that get a mapper
-    own: frozenset[Concept]  # those of them that the study file defines
+    declared: frozenset[Concept]  # those of them that the study file defines
 
     def labels(self, variables: Variables) -> dict[str, np.ndarray]:
         return {self.ontology.show(concept): condition(variables) for concept, condition in self.conditions.items()}
@@ -63,7 +65,7 @@ def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Descr
             conditions[concept] = condition
         else:
             warnings.warn(f"{file} has no class {class_name(words)}, so `{words}` is not mapped.", stacklevel=2)
-    own = frozenset(conditions)
+    declared = frozenset(conditions)
     unread: dict[Concept, tuple[str, CemapError]] = {}
     for concept in ontology.classes:
         label = ontology.names.labels.get(concept.iri, "") if isinstance(concept, Class) else ""
@@ -86,7 +88,7 @@ def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Descr
             f"{file} has no condition on a state, so there is nothing to map. If the agent always takes one action, "
             "check its mean reward; otherwise add a concept under [data.concepts]."
         )
-    return Rulebook(ontology, outputs, conditions, own)
+    return Rulebook(ontology, outputs, conditions, declared)
 
 
 def score(book: Rulebook, variables: Variables, actions: np.ndarray) -> Scores:
@@ -102,10 +104,10 @@ def score(book: Rulebook, variables: Variables, actions: np.ndarray) -> Scores:
     for number, (premise, action) in enumerate(_rules(book), 1):
         applies = verdicts(premise) == "entailed"
         precision = float((actions[applies] == book.actions.index(action)).mean()) if applies.any() else None
-        name = book.ontology.show(premise) if isinstance(premise, Class) else str(number)
-        rules.append(
-            RuleScore(name, _said(book, premise), book.ontology.show(action), float(applies.mean()), precision)
-        )
+        named = isinstance(premise, Class) and premise not in book.conditions
+        name = _caption(book, premise).removeprefix("it is covered by ") if named else f"rule {number}"
+        said, does = _said(book, premise), _caption(book, action)
+        rules.append(RuleScore(capitalised(name), said, does, float(applies.mean()), precision))
     chosen = np.stack([verdicts(action) for action in book.actions], 1)[np.arange(len(actions)), actions]
     return Scores(rules, float((chosen == "entailed").mean()), float((chosen == "inconsistent").mean()))
 
@@ -161,10 +163,14 @@ def _said(book: Rulebook, premise: Concept) -> list[str]:
     said = []
     for part in _parts(definitions[0] if len(definitions) == 1 and premise not in book.conditions else premise):
         concept, holds = (part.operand, False) if isinstance(part, Not) else (part, True)
-        if concept in book.own:
-            said.append(book.ontology.show(part))
+        if concept in book.declared:
+            said.append(_caption(book, concept, holds))
         elif concept in book.conditions:
             said.append(book.conditions[concept].say(holds))
         else:
             said.append(f"it {phrase(book.ontology, Observation(part, True))}")
-    return said
+    return tightest(said)
+
+
+def _caption(book: Rulebook, concept: Concept, holds: bool = True) -> str:
+    return readable(book.ontology, book.ontology.show(concept), holds)

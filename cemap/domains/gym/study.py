@@ -11,7 +11,7 @@ import numpy as np
 
 from cemap.bundle.tensors import describe_network
 from cemap.domains.gym.episodes import Collection, Played, labelled, play, read_played
-from cemap.domains.gym.proposal import propose
+from cemap.domains.gym.proposal import Behaviour, propose
 from cemap.domains.gym.rule_file import is_edited
 from cemap.domains.gym.rulebook import Rulebook, bind, score
 from cemap.environments.agent import Trial, load_agent, try_out, warn_of_doubts
@@ -86,36 +86,38 @@ class Domain:
         self.arena = Arena(self.environment, self.names, data.rollouts.max_steps)
         if study.surrogates.action_influence:
             graph_for(study.surrogates.action_influence, self.arena)
-        self.own = self._bind(self.folder / Path(data.ontology).expanduser()) if data.ontology else None
+        self.given = self._bind(self.folder / Path(data.ontology).expanduser()) if data.ontology else None
 
-    def prepare(self, place: RunContext) -> list[Subject]:
+    def prepare(self, context: RunContext) -> list[Subject]:
         study = self.study
-        book = self.own or self._edited(place.run)
-        source = "own" if self.own else "edited" if book else "mined"
-        player = self._save(self.agent.network.outputs.concepts, place.run)
+        book = self.given or self._edited(context.run)
+        source = "own" if self.given else "edited" if book else "mined"
+        player = self._save(self.agent.network.outputs.concepts, context.run)
         trial = Trial(**player.stage.manifest["trial"])
         warn_of_doubts(self.agent, trial, self.environment)
-        collections = {part: self._collection(split, player, place.run) for part, split in HELD_OUT.items()}
-        play(list(collections.values()), player, self.environment, place.cluster, place.progress)
+        collections = {part: self._collection(split, player, context.run) for part, split in HELD_OUT.items()}
+        play(list(collections.values()), player, self.environment, context.cluster, context.progress)
         played = {part: read_played(each.stage, self.environment) for part, each in collections.items()}
         described = {part: self._describe(each.states) for part, each in played.items()}
+        simplicity = []
         if book is None:
-            mined = self._mine(played, described, place).read_bytes()
-            if not self._edited(place.run):  # they may have been edited while the episodes were played
-                (place.run / RULES).write_bytes(mined)
-            with place.run.fetched([RULES]) as folder:
+            mined = self._mine(played, described, context)
+            simplicity = mined.manifest.get("simplicity", [])
+            if not self._edited(context.run):  # they may have been edited while the episodes were played
+                (context.run / RULES).write_bytes((mined.folder / RULES).read_bytes())
+            with context.run.fetched([RULES]) as folder:
                 book = self._bind(folder / RULES)
         labels = {part: book.labels(each.variables) for part, each in described.items()}
-        section = self._section(book, source, trial, played["test"], described["test"])
+        section = self._section(book, source, trial, played["test"], described["test"], simplicity)
         figures = {name: [section[name]] for name in ("mean_reward", "fidelity")}
-        place.tracker.log(key_of(player.stage.key, section), self.title, "agent", {"rules": source}, figures)
+        context.tracker.log(key_of(player.stage.key, section), self.title, "agent", {"rules": source}, figures)
         subject = Subject(
             title=self.title,
-            network=self._save(tuple(map(book.ontology.show, book.actions)), place.run),
+            network=self._save(tuple(map(book.ontology.show, book.actions)), context.run),
             layers=choose_layers(self.agent.network, played["train"].states[:3]),
             ontology=book.ontology,
             splits={
-                part: labelled(each.stage, labels[part], self.environment, place.run)
+                part: labelled(each.stage, labels[part], self.environment, context.run)
                 for part, each in collections.items()
             },
             citable=self._mappable(labels),
@@ -138,7 +140,7 @@ class Domain:
         examples = {part: getattr(self.study.data.examples, split) for part, split in HELD_OUT.items()}
         states, step = sum(examples.values()), measure(network, layers, state).seconds
         playing = PlannedStage("Play episodes", states, "states", states * step, states * (30 + 16 * state.size))
-        mining = PlannedStage("Mine rules", int(not self.own), "files", 20 * slowness(), 0)
+        mining = PlannedStage("Mine rules", int(not self.given), "files", 40 * slowness(), 0)
         measured = measure(network, layers, state.repeat(64, axis=0))
         return Outline([playing, mining], [Sketch(measured, examples, TYPICAL_CONCEPTS)])
 
@@ -179,24 +181,24 @@ class Domain:
         ingredients = card.fingerprint, card.template, card.input, self._setting, split, rollouts, states
         return Collection(Stage.within(run, "episodes", split, *ingredients), split, states, rollouts, self.study.seed)
 
-    def _mine(self, played: Mapping[str, Played], described: Mapping[str, Described], place: RunContext) -> Location:
+    def _mine(self, played: Mapping[str, Played], described: Mapping[str, Described], context: RunContext) -> Stage:
         study, parts = self.study, ("train", "test")
         columns = [each for part in parts for each in (played[part].actions, *described[part].variables.values())]
         values = hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()
         settings = study.rules, self.names.actions, study.data.goal, derive_seed(study.seed, "rules")
         words = list(described["train"].variables), described["train"].terms(0), list(described["train"].concepts)
-        stage = Stage.within(place.run, "rules", self.title.name, values, words, settings)
+        stage = Stage.within(context.run, "rules", self.title.name, values, words, settings)
         if stage.done:
-            place.progress.skipped("Mine rules")
+            context.progress.skipped("Mine rules")
         else:
-            with place.progress.step("Mine rules", 1, "files") as advance:
-                train, test = ((described[part], played[part].actions) for part in parts)
-                text = propose(train, test, *settings)
+            with context.progress.step("Mine rules", 1, "files") as advance:
+                train, test = (Behaviour(described[n], played[n].actions, played[n].exploring) for n in parts)
+                proposal = propose(train, test, *settings)
                 stage.start()
-                (stage.folder / RULES).write_bytes(text.encode())
-                stage.finish({})
+                (stage.folder / RULES).write_bytes(proposal.text.encode())
+                stage.finish({"simplicity": list(map(asdict, proposal.simplicity))})
                 advance(1)
-        return stage.folder / RULES
+        return stage
 
     def _mappable(self, labels: Mapping[str, Mapping[str, np.ndarray]]) -> tuple[str, ...]:
         constant = [name for name, values in labels["train"].items() if values.all() or not values.any()]
@@ -209,7 +211,15 @@ class Domain:
             )
         return tuple(name for name in labels["train"] if name not in constant)
 
-    def _section(self, book: Rulebook, source: str, trial: Trial, test: Played, states: Described) -> dict[str, Any]:
+    def _section(
+        self,
+        book: Rulebook,
+        source: str,
+        trial: Trial,
+        test: Played,
+        states: Described,
+        simplicity: list[dict[str, Any]],
+    ) -> dict[str, Any]:
         scores, reward = score(book, states.variables, test.actions), float(test.rewards.mean())
         file = self.study.data.ontology or RULES
         if scores.clashes:
@@ -228,6 +238,7 @@ class Domain:
             "summary": [
                 f"Mean reward {reward:.4g} over {len(test.rewards):,} episodes; random play gets {trial.random:.4g}.",
                 f"{told[source]} With true concepts they name {scores.fidelity:.1%} of held-out actions.",
+                *_price_of_reading(simplicity, self.study.rules),
             ],
             "mean_reward": reward,
             "solved_at": self.environment.solved_at,
@@ -235,5 +246,19 @@ class Domain:
             "rival": self.agent.rival and {"activation": self.agent.rival[0], **asdict(trial)},
             "normalised": getattr(self.agent.network.input, "mean", None) is not None,
             "variables": list(self.names.variables),
+            "simplicity": simplicity,
+            "tolerance": self.study.rules.tolerance,
+            "most_words": self.study.rules.words,
             **asdict(scores),
         }
+
+
+def _price_of_reading(simplicity: list[dict[str, Any]], settings: Mining) -> list[str]:
+    if len(simplicity) < 2 or not (chosen := next(row for row in simplicity if row["chosen"]))["lost"]:
+        return []
+    best = max(simplicity, key=lambda row: row["fidelity"])
+    keys = "rules.words" if chosen["lost"] > settings.tolerance else "rules.words and set rules.tolerance = 0"
+    return [
+        f"Their median explanation has {chosen['words']} words. Rules with {best['words']} would name "
+        f"{best['fidelity']:.1%}; for those, raise {keys}."
+    ]

@@ -17,7 +17,8 @@ Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 RIDGE = 1e-4
 NEWTON_STEPS = 12
-ROUNDING = 0.001  # the share of the states that a rounder number may cost
+ROUNDING = 0.001  # the share of the states that a rounder bound may cost; it may always cost one
+ROUND = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10])  # a round weight is one of these times a power of ten
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def simple_cuts(states: Variables, labels: np.ndarray, terms: Terms, loss: Loss)
     """Those of one variable."""
     yield from terms.given
     for name in terms.numbers:
-        yield from _bounded(((name, 1.0),), states, labels, loss)
+        yield from bounded(((name, 1.0),), states, labels, loss)
     for name in terms.categories:
         values, index = np.unique(states[name], return_inverse=True)
         counts = np.zeros((len(values), labels.max() + 1))
@@ -61,9 +62,13 @@ def simple_cuts(states: Variables, labels: np.ndarray, terms: Terms, loss: Loss)
 
 
 def oblique_cuts(
-    states: Variables, labels: np.ndarray, first: np.ndarray, second: np.ndarray, terms: Terms, loss: Loss
+    states: Variables, labels: np.ndarray, sides: tuple[np.ndarray, np.ndarray], terms: Terms, loss: Loss, exact: bool
 ) -> Iterator[Condition]:
-    """Those of several variables, along the directions that part the states `first` from the states `second`."""
+    """Those of several variables, along the directions that part the states of the two `sides`.
+
+    Their weights are round, or if `exact`, have two digits.
+    """
+    first, second = sides
     used = first | second
     names = [name for name in terms.numbers if states[name][used].std() > 0]
     if min(len(names), terms.most) < 2:
@@ -79,8 +84,9 @@ def oblique_cuts(
                 order = kept[:-1][np.argsort(-np.abs(found[:-1]))]
                 raw = dict(zip(kept[:-1], found[:-1] / spread[kept[:-1]], strict=True))
                 if raw[order[0]]:
-                    direction = tuple((names[i], _rounded(raw[i] / raw[order[0]], 2)) for i in order if raw[i])
-                    yield from _bounded(direction, states, labels, loss)
+                    ratios = {names[i]: raw[i] / raw[order[0]] for i in order if raw[i]}
+                    direction = tuple((name, _weight(ratio, exact)) for name, ratio in ratios.items())
+                    yield from bounded(direction, states, labels, loss)
         dropped = np.argsort(need[:-1])[: max(1, (len(kept) - terms.most) // 3)]
         kept, weights = np.delete(kept, dropped), np.delete(weights, dropped) / 2
 
@@ -118,7 +124,7 @@ def _sharpened(design: np.ndarray, target: np.ndarray, weights: np.ndarray) -> I
     yield weights
 
 
-def _bounded(
+def bounded(
     direction: tuple[tuple[str, float], ...], states: Variables, labels: np.ndarray, loss: Loss
 ) -> Iterator[Threshold]:
     sums = weighted_sum(direction, states)
@@ -132,9 +138,20 @@ def _bounded(
     middle = (sums[best] + sums[best + 1]) / 2
     for bound in (0.0, *(_rounded(middle, digits) for digits in range(1, 8))):
         gap = np.searchsorted(sums[gaps], bound, side="right") - 1
-        if gap >= 0 and bound < sums[-1] and losses[gap] <= losses.min() + ROUNDING * len(sums):
+        if gap >= 0 and bound < sums[-1] and losses[gap] <= losses.min() + max(1, ROUNDING * len(sums)):
             yield Threshold(direction, bound)
             return
+
+
+def is_round(weight: float) -> bool:
+    return weight == _weight(weight, exact=False)
+
+
+def _weight(ratio: float, exact: bool) -> float:
+    if not exact:
+        unit = math.copysign(10 ** math.floor(math.log10(abs(ratio))), ratio)
+        ratio = unit * ROUND[np.abs(np.log(ROUND * unit / ratio)).argmin()]
+    return _rounded(ratio, 2)
 
 
 def _rounded(number: float, digits: int) -> float:

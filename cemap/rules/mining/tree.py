@@ -6,68 +6,53 @@ pay for itself.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
 
-from cemap.rules.conditions import Condition, Membership, Variables
-from cemap.rules.mining.annealing import annealed
-from cemap.rules.mining.cuts import Terms, impurity, loss_of, mistakes, oblique_cuts, simple_cuts
-from cemap.rules.mining.forks import Fork, MinedRule, Tree, decide, rules_of
+from cemap.rules.conditions import Condition, Threshold, Variables
+from cemap.rules.mining.cuts import Terms, bounded, impurity, loss_of, mistakes, oblique_cuts, simple_cuts
+from cemap.rules.mining.forks import Fork, Tree, decide, rules_of
 
-PRICE = 0.001  # of a variable in a condition, as a share of all states
-GOOD_ENOUGH = 0.02  # the cost, as a share of all states, below which the search ends early
 PASSES = 3
+SHORT = 4  # words, as in "but at most 3"
 TRIED = 3  # ways to grow, at each size
 PAIRED = 4  # the commonest actions of a leaf, which are also told apart two at a time
 
 
 @dataclass(frozen=True)
-class _Sample:
+class Sample:
     states: Variables
     actions: np.ndarray
     rows: np.ndarray  # in the whole sample
 
-    def __getitem__(self, rows: np.ndarray) -> "_Sample":
+    def __getitem__(self, rows: np.ndarray) -> "Sample":
         states = {name: column[rows] for name, column in self.states.items()}
-        return _Sample(states, self.actions[rows], self.rows[rows])
+        return Sample(states, self.actions[rows], self.rows[rows])
 
     def __len__(self) -> int:
         return len(self.actions)
 
 
-def mine(states: Variables, actions: np.ndarray, terms: Terms, most_rules: int, seed: int) -> list[MinedRule]:
-    """Exactly one of the rules applies to any state. The rule that applies to most of these comes first."""
-    sample = _Sample(states, actions, np.arange(len(actions)))
-    miner = _Miner(terms, PRICE * len(sample))
-    trees: list[Tree] = []
-    # Narrow conditions near the root can leave better choices below than the best wide ones do.
-    for width in sorted({1, min(2, terms.most), max(1, min(terms.most, len(terms.numbers)))}):
-        trees += _Miner(replace(terms, most=width), miner.price).grow(sample, most_rules)
-    if terms.most > 1 and min(miner.cost(tree, sample) for tree in trees) > GOOD_ENOUGH * len(sample):
-        starts = annealed(states, actions, terms.numbers, most_rules, seed)
-        starts.sort(key=lambda tree: (decide(tree, states, len(sample)) != actions).sum())
-        trees += [miner.refine(miner.refit(tree, sample, renew=True), sample) for tree in starts[:TRIED]]
-    best = miner.refine(min(trees, key=lambda tree: miner.cost(tree, sample)), sample)
-    return sorted(rules_of(best), key=lambda rule: -rule.applies(states).sum())
-
-
 @dataclass(frozen=True)
-class _Miner:
+class Miner:
     terms: Terms
-    price: float  # in states
+    price: float  # of a variable in a condition, in mistakes
+    toll: float = 0  # of a word in a condition, in mistakes for each state whose rule has that condition
+    exact: bool = False  # whether weights have two digits, where otherwise they are round
     # Most of a tree is the same from one try to the next.
     _forks: dict[bytes, list[tuple[float, Fork]]] = field(default_factory=dict)
     _cuts: dict[bytes, list[Condition]] = field(default_factory=dict)
 
-    def grow(self, sample: _Sample, most_leaves: int) -> Iterator[Tree]:
-        tree: Tree = _commonest(sample)
+    def grow(self, tree: Tree, sample: Sample, most_leaves: int) -> Iterator[Tree]:
         yield tree
+        met: list[Tree] = []
         for _ in range(2 * most_leaves):  # refining may prune
-            if len(list(rules_of(tree))) >= most_leaves:
+            if len(list(rules_of(tree))) >= most_leaves or tree in met:
                 return
+            met.append(tree)
             options = sorted(self._growths(tree, sample), key=lambda option: -option[0])[:TRIED]
             if not options:
                 return
@@ -77,25 +62,30 @@ class _Miner:
             tree = options[0][1] if best is None else best
             yield tree
 
-    def refine(self, tree: Tree, sample: _Sample) -> Tree:
+    def refine(self, tree: Tree, sample: Sample) -> Tree:
         for _ in range(PASSES):
             before, tree = tree, self.refit(tree, sample)
             if tree == before:
                 break
         return tree
 
-    def cost(self, tree: Tree, sample: _Sample) -> float:
+    def cost(self, tree: Tree, sample: Sample, above: Sequence[Condition] = ()) -> float:
+        """`above` are the conditions on the way to the tree."""
         if isinstance(tree, int):
             return float((sample.actions != tree).sum())
-        holds = tree.condition(sample.states)
-        return self._price(tree.condition) + self.cost(tree.no, sample[~holds]) + self.cost(tree.yes, sample[holds])
+        holds, path = tree.condition(sample.states), (*above, tree.condition)
+        below = self.cost(tree.no, sample[~holds], path) + self.cost(tree.yes, sample[holds], path)
+        return self._price(tree.condition, len(sample), above) + below
 
-    def _price(self, condition: Condition) -> float:
+    def _price(self, condition: Condition, states: int, above: Sequence[Condition] = ()) -> float:
+        """A second bound on a sum is as cheap as a plain threshold, since the sum is said only once."""
         if condition in self.terms.given:
-            return self.price / 2
-        return self.price * (1 if isinstance(condition, Membership) else len(condition.terms))
+            return (self.price + self.toll * states * SHORT) / 2
+        if isinstance(condition, Threshold) and condition.terms not in _sums(above):
+            return self.price * len(condition.terms) + self.toll * states * (len(condition.say().split()) + 1)
+        return self.price + self.toll * states * SHORT
 
-    def _growths(self, tree: Tree, sample: _Sample) -> Iterator[tuple[float, Tree]]:
+    def _growths(self, tree: Tree, sample: Sample) -> Iterator[tuple[float, Tree]]:
         """The tree with one leaf forked, and the impurity that this removes."""
         if isinstance(tree, Fork):
             holds = tree.condition(sample.states)
@@ -106,47 +96,53 @@ class _Miner:
                 self._forks[key] = list(self._leaf_forks(sample))
             yield from self._forks[key]
 
-    def _leaf_forks(self, sample: _Sample) -> Iterator[tuple[float, Fork]]:
+    def _leaf_forks(self, sample: Sample) -> Iterator[tuple[float, Fork]]:
         states, actions = sample.states, sample.actions
         counts = np.bincount(actions)
         common = [actions == action for action in np.argsort(-counts)[:PAIRED] if counts[action]]
         contests = [*combinations(common, 2), *((each, ~each) for each in common if len(common) > 2)]
         families = [simple_cuts(states, actions, self.terms, impurity)]
-        families += [oblique_cuts(states, actions, *contest, self.terms, impurity) for contest in contests]
+        families += [oblique_cuts(states, actions, contest, self.terms, impurity, self.exact) for contest in contests]
         whole = loss_of(np.zeros(len(sample), bool), actions, impurity)
         for family in families:
-            gains = {cut: whole - loss_of(cut(states), actions, impurity) - self._price(cut) for cut in family}
+            gains = {cut: whole - loss_of(cut(states), actions, impurity) - self._price(cut, 0) for cut in family}
             if gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
                 holds = best(states)
-                yield gains[best], Fork(best, _commonest(sample[~holds]), _commonest(sample[holds]))
+                yield gains[best], Fork(best, commonest(sample[~holds]), commonest(sample[holds]))
 
-    def refit(self, tree: Tree, sample: _Sample, renew: bool = False) -> Tree:
+    def refit(self, tree: Tree, sample: Sample, renew: bool = False, above: Sequence[Condition] = ()) -> Tree:
         """One pass from the root down. With `renew`, no condition is kept as it is."""
         if isinstance(tree, int):
-            return _commonest(sample) if len(sample) else tree
+            return commonest(sample) if len(sample) else tree
         right_if_no, right_if_yes = (
             decide(side, sample.states, len(sample)) == sample.actions for side in (tree.no, tree.yes)
         )
         decided = right_if_no != right_if_yes
         states, yes = sample[decided].states, right_if_yes[decided]
         if yes.all() or not yes.any():
-            return self.refit(tree.yes if yes.all() else tree.no, sample, renew)
+            return self.refit(tree.yes if yes.all() else tree.no, sample, renew, above)
         labels = yes.astype(int)
         if (key := _key(sample.rows[decided], yes)) not in self._cuts:
             self._cuts[key] = [
                 *simple_cuts(states, labels, self.terms, mistakes),
-                *oblique_cuts(states, labels, yes, ~yes, self.terms, mistakes),
+                *oblique_cuts(states, labels, (yes, ~yes), self.terms, mistakes, self.exact),
             ]
-        if not (cuts := ([] if renew else [tree.condition]) + self._cuts[key]):
-            return self.refit(tree.no, sample, renew)
-        best = min(cuts, key=lambda cut: loss_of(cut(states), labels, mistakes) + self._price(cut))
+        cuts = ([] if renew else [tree.condition]) + self._cuts[key]
+        cuts += [cut for terms in _sums(above) for cut in bounded(terms, states, labels, mistakes)]
+        if not cuts:
+            return self.refit(tree.no, sample, renew, above)
+        best = min(cuts, key=lambda cut: loss_of(cut(states), labels, mistakes) + self._price(cut, len(sample), above))
         sides = (tree.no, tree.yes) if (best(states) == yes).mean() >= 0.5 else (tree.yes, tree.no)
-        holds = best(sample.states)
-        tree = Fork(best, self.refit(sides[0], sample[~holds], renew), self.refit(sides[1], sample[holds], renew))
-        return min((tree.no, tree.yes, tree), key=lambda option: self.cost(option, sample))
+        holds, path = best(sample.states), (*above, best)
+        no, then = self.refit(sides[0], sample[~holds], renew, path), self.refit(sides[1], sample[holds], renew, path)
+        return min((no, then, Fork(best, no, then)), key=lambda option: self.cost(option, sample, above))
 
 
-def _commonest(sample: _Sample) -> int:
+def _sums(conditions: Sequence[Condition]) -> list[tuple[tuple[str, float], ...]]:
+    return [each.terms for each in conditions if isinstance(each, Threshold) and len(each.terms) > 1]
+
+
+def commonest(sample: Sample) -> int:
     return int(np.bincount(sample.actions).argmax())
 
 
