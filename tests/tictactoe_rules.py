@@ -2,8 +2,17 @@
 
 from cemap.domains.tictactoe.game import LINES, moves, winner
 
+GOALS = ("to win", "to stop O's line", "to open two lines at once", "to make two in a row")
+GOALS += ("to hold the centre", "to hold a corner", "to take what was left")
+
 
 def called_for(board):
+    return most_urgent(board)[1]
+
+
+def most_urgent(board):
+    """The goal, and the moves that serve it."""
+
     def placed(cell, mark):
         return board[:cell] + mark + board[cell + 1 :]
 
@@ -19,4 +28,5 @@ def called_for(board):
         lambda cell: cell in (0, 2, 6, 8),
         lambda cell: True,
     )
-    return next(cells for applies in priorities if (cells := set(filter(applies, moves(board)))))
+    served = (set(filter(applies, moves(board))) for applies in priorities)
+    return next((goal, cells) for goal, cells in zip(GOALS, served, strict=True) if cells)

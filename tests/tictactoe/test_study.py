@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 import cemap
@@ -14,10 +13,9 @@ from cemap.cli import main
 from cemap.domains.tictactoe import boards, game
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, ONTOLOGY, labels
 from cemap.errors import CemapError
-from cemap.study.results import method_name
 from cemap.study.tables import read_columns
 from tests.tictactoe_agent import HEAD, blocks, domain, quick_bundle, untrained_subject
-from tests.tictactoe_rules import called_for
+from tests.tictactoe_rules import GOALS, called_for, most_urgent
 
 ROOT = Path(__file__).parents[2]
 
@@ -57,19 +55,13 @@ def test_the_reported_figures_are_those_of_the_saved_network(subject):
     assert subject.section["coverage"]["justified"] == pytest.approx(justified, abs=0.002)
 
 
-def test_the_report_sets_the_averages_beside_the_published_ones(subject):
-    def row(method, order, architecture, loss):
-        design = {"method": method, "order": order, "architecture": architecture, "test_loss": loss}
-        return {"purpose": "comparison", "concept": str(loss), "selected": False, "test_accuracy": 1, **design}
-
-    results = [row("manual", None, "b", 0.1), row("manual", None, "b", 0.2), row("darts", 2, "1 cell", 0.4)]
-    pages = Environment(loader=PackageLoader("cemap", "templates"), undefined=StrictUndefined)
-    pages.filters["method"] = method_name
-    audit = {"examples": 1, "justified": 1, "chance": 0, "blunders_justified": None}
-    template = pages.get_template(subject.section["template"])
-    page = template.render(section=subject.section, audit=audit, bundle={"results": results})
-    assert "Manual (b)<td>1.50e-01<td>1.0000<td>2.41e-04<td>1" in page
-    assert "DARTS-CM order 2, 1 cell<td>4.00e-01" in page
+def test_the_report_gets_the_rules_in_order_of_urgency(subject):
+    rules = subject.section["rules"]
+    assert [rule["goal"] for rule in rules] == list(GOALS)
+    urgent = [most_urgent(board)[0] for board in game.positions()]
+    assert [rule["share"] for rule in rules] == [urgent.count(goal) / len(urgent) for goal in GOALS]
+    followed = sum(rule["share"] * (rule["followed"] or 0) for rule in rules)
+    assert followed == pytest.approx(subject.section["coverage"]["justified"])
 
 
 def test_init_writes_a_study_that_is_accepted(tmp_path):

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from torch import Tensor
 
 from cemap.domains.tictactoe.game import EMPTY, Board, after, best_moves, moves, positions, value
-from cemap.errors import require_within
 from cemap.networks.dqn import END, Game
 from cemap.networks.stack import Part, Stack
 from cemap.networks.survey import Layers
@@ -22,11 +23,10 @@ Policy = Mapping[Board, int]  # the move in each position
 class Architecture:
     """Two convolutions take the picture to 12 × 12 and then to 3 × 3. Dense layers lead on to nine Q-values."""
 
-    filters: int = 16  # in the first convolution; the second has twice as many
+    filters: Annotated[int, Field(ge=1, le=256)] = 16  # in the first convolution; the second has twice as many
     dense: tuple[int, ...] = (256, 128)
 
     def __post_init__(self) -> None:
-        require_within(1, 256, self, "filters")
         if not 1 <= len(self.dense) <= 8 or not all(1 <= width <= 4096 for width in self.dense):
             raise ValueError("dense must list one to eight widths, each from 1 to 4096")
 

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from cemap.domains.tictactoe import scenes
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, labels
 from cemap.domains.tictactoe.game import Board, boards, positions
-from cemap.errors import require_within
 from cemap.ray_runtime.actors import PartedStage
 from cemap.rendering.blender import Renderer
 from cemap.seeds import derive_seed
@@ -27,11 +28,8 @@ ROWS_PER_PART = 128
 class BoardCounts:
     """The mappers train on all the other boards."""
 
-    mapper_validation: int = 800
-    test: int = 1000  # of the positions where X is to move, so that each has a move to explain
-
-    def __post_init__(self) -> None:
-        require_within(50, 2000, self, "mapper_validation", "test")
+    mapper_validation: Annotated[int, Field(ge=50, le=2000)] = 800
+    test: Annotated[int, Field(ge=50, le=2000)] = 1000  # positions where X is to move
 
 
 def deal(examples: BoardCounts, seed: int) -> dict[str, list[Board]]:
@@ -55,25 +53,25 @@ class BoardWriter:
         file.write_table(table.append_column("input", pa.array(map(png, pictures))))
 
 
-def labelled(own: Sequence[Board], split: str) -> pa.Table:
+def labelled(dealt: Sequence[Board], split: str) -> pa.Table:
     """An id names the board, row by row: `board-xo_-_x_-__o`."""
-    ids = ["-".join(("board", board[:3], board[3:6], board[6:])).replace(".", "_").lower() for board in own]
-    truths = list(map(labels, own))
+    ids = ["-".join(("board", board[:3], board[3:6], board[6:])).replace(".", "_").lower() for board in dealt]
+    truths = list(map(labels, dealt))
     columns = {name: pa.array([truth[name] for truth in truths], pa.bool_()) for name in (*MARKS, *ACTIONS)}
-    return pa.table({"id": ids, "split": [split] * len(own), "board": own, **columns})
+    return pa.table({"id": ids, "split": [split] * len(dealt), "board": dealt, **columns})
 
 
 def render_boards(
-    splits: Mapping[str, Sequence[Board]], samples: int, seed: int, place: RunContext
+    splits: Mapping[str, Sequence[Board]], samples: int, seed: int, context: RunContext
 ) -> dict[str, Stage]:
     """Renders the parts that the data sets still lack."""
     stages, pending = {}, []
-    for part, own in splits.items():
-        split, images = HELD_OUT[part], key_of(scenes.VERSION, samples, seed, own)
-        stage = stages[part] = Stage.within(place.run, "dataset", f"boards-{split}", images)
+    for part, dealt in splits.items():
+        split, images = HELD_OUT[part], key_of(scenes.VERSION, samples, seed, dealt)
+        stage = stages[part] = Stage.within(context.run, "dataset", f"boards-{split}", images)
         if not stage.done:
-            pending.append(_parted(stage, labelled(own, split), images))
-    render_parts(pending, partial(BoardWriter, samples, seed), place.cluster, place.progress)
+            pending.append(_parted(stage, labelled(dealt, split), images))
+    render_parts(pending, partial(BoardWriter, samples, seed), context.cluster, context.progress)
     return stages
 
 

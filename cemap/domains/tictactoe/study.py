@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
+from pydantic import Field
 
 from cemap.bundle.tensors import describe_network
 from cemap.domains.tictactoe.agent import Architecture, against_random, strength
@@ -17,7 +18,7 @@ from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, ONTOLOGY, PICTURES,
 from cemap.domains.tictactoe.coverage import coverage
 from cemap.domains.tictactoe.game import positions
 from cemap.domains.tictactoe.scenes import IMAGE_SIZE
-from cemap.errors import CemapError, require_within
+from cemap.errors import CemapError
 from cemap.logic import Reasoner, read_ontology
 from cemap.networks.dqn import QLearning, learn, q_values
 from cemap.networks.inputs import ImageInput
@@ -39,11 +40,8 @@ TITLE = Title("tictactoe", "Tic-tac-toe")
 class Data:
     domain: Literal["tictactoe"] = "tictactoe"
     ontology: str | None = None
-    render_samples: int = 4
+    render_samples: Annotated[int, Field(ge=1, le=1024)] = 4
     examples: BoardCounts = field(default_factory=BoardCounts)
-
-    def __post_init__(self) -> None:
-        require_within(1, 1024, self, "render_samples")
 
 
 @dataclass(frozen=True)
@@ -119,24 +117,24 @@ class Domain:
                     "concept. Lower it, or change data.examples."
                 )
 
-    def prepare(self, place: RunContext) -> list[Subject]:
+    def prepare(self, context: RunContext) -> list[Subject]:
         study, seed = self.study, derive_seed(self.study.seed, TITLE.name)
-        splits = render_boards(self.splits, study.data.render_samples, study.seed, place)
+        splits = render_boards(self.splits, study.data.render_samples, study.seed, context)
         datasets = tuple(splits.values())
         inputs = [contents_key(dataset) for dataset in datasets]
-        stage = Stage.within(place.run, "network", TITLE.name, study.network, study.training, inputs, seed)
+        stage = Stage.within(context.run, "network", TITLE.name, study.network, study.training, inputs, seed)
 
         def log(job: AgentJob) -> None:
             history, settings = job.stage.manifest["history"], asdict(job.architecture) | asdict(job.training)
             curves = {name: [each[name] for each in history] for name in history[0]}
-            place.tracker.log(key_of(job.stage.manifest), TITLE, "network", settings, curves)
+            context.tracker.log(key_of(job.stage.manifest), TITLE, "network", settings, curves)
 
         job = AgentJob(stage, study.network, study.training, datasets, seed)
-        run_trials([job], place.cluster, place.progress, "Train the agent", "rounds", log)
+        run_trials([job], context.cluster, context.progress, "Train the agent", "rounds", log)
         pictures = pa.BufferOutputStream()
         pq.write_table(_pictures(datasets), pictures)
         reached = stage.manifest["history"][-1]
-        covered = coverage(self.ontology, _by_board(map(int, stage.manifest["policy"])))
+        covered, goals = coverage(self.ontology, _by_board(map(int, stage.manifest["policy"])))
         section = {
             "template": "report-tictactoe.html",
             "positions": len(positions()),
@@ -144,6 +142,7 @@ class Domain:
             "balanced": {part: getattr(study.comparison, part) for part in self.splits},
             "strength": reached,
             "coverage": asdict(covered),
+            "rules": list(map(asdict, goals)),
             "summary": [
                 f"It wins {reached['wins']:.1%} of games against a random player.",
                 f"Over all {len(positions()):,} positions, {reached['optimal']:.1%} of its moves are minimax-optimal.",
