@@ -30,16 +30,16 @@ Row = dict[str, Any]
 
 def compare(bundle: Bundle, train: Sequence[Any], test: Sequence[Any], arena: Arena | None, seed: int) -> list[Row]:
     """CART reads what the first surrogate reads, has as many leaves, and learns the network's answers to `train`."""
-    if not (own := {name: each for name, each in bundle.surrogates.items() if name != "action_influence"}):
+    if not (compared := {name: each for name, each in bundle.surrogates.items() if name != "action_influence"}):
         raise CemapError("There is no soft tree or grey box to compare. Add one with cemap.fit_surrogate.")
-    first, spec, start = next(iter(own.values())), bundle.network.input, time.perf_counter()
+    first, spec, start = next(iter(compared.values())), bundle.network.input, time.perf_counter()
     teacher = Teacher(bundle, first.features, first.unit)
     lesson = teacher.lesson(batches(train, spec, range(min(len(train), MOST_EXAMPLES))))
     tree = cart(lesson.x, teacher.choices(lesson), len(teacher.classes.names), _leaves(first.model), seed)
-    own["cart"] = replace(first, model=tree, figures={"seconds": round(time.perf_counter() - start, 2)})
+    compared["cart"] = replace(first, model=tree, figures={"seconds": round(time.perf_counter() - start, 2)})
     inputs = [test[row] for row in range(min(len(test), MOST_INPUTS))]
     rows = [_ontology(bundle, inputs, first.unit, arena, seed)] if bundle.mappers else []
-    rows += [_surrogate(bundle, name, each, inputs, arena, seed) for name, each in own.items()]
+    rows += [_surrogate(bundle, name, each, inputs, arena, seed) for name, each in compared.items()]
     if arena:
         rows.append({"method": "network", "reward": arena.play(greedy(bundle.network), EPISODES, seed).reward})
     return rows

@@ -81,18 +81,18 @@ def fit_surrogate(
     settings: the keys of the study file's table for that method
     """
     bundle, method, seed = bundle_of(explainer), str(method).lower(), checked_seed(seed)
-    own, outputs = _settings(method, settings), bundle.network.outputs
+    checked, outputs = _settings(method, settings), bundle.network.outputs
     rows = None if inputs is None else listed(inputs, bundle.network.input)
     if labels is not None:
         if rows is None or len(labels) != len(rows):
             raise CemapError("labels must have an entry for each input, with None where it is unlabelled.")
-        single = fitted_unit(outputs, getattr(own, "output", None)) is not None
+        single = fitted_unit(outputs, getattr(checked, "output", None)) is not None
         labels = np.array([_class_number(label, outputs, single) for label in labels])
     arena = _arena(bundle, environment)
     if arena and arena.environment.shape == (len(arena.names.variables),):
         bundle = replace(bundle, origin={**bundle.origin, "variables": list(arena.names.variables)})
     with seeded(seed):
-        surrogate = train_surrogate(bundle, own, Material(rows, labels, arena), seed)
+        surrogate = train_surrogate(bundle, checked, Material(rows, labels, arena), seed)
     return Explainer(replace(bundle, surrogates={**bundle.surrogates, method: surrogate}, comparison=()))
 
 
@@ -110,12 +110,16 @@ def compare(
 def _settings(method: str, given: dict[str, Any]) -> Any:
     if method not in SETTINGS:
         raise CemapError(f"method must be {' or '.join(SETTINGS)}, not {method}.")
+    adapter: TypeAdapter[Any] = TypeAdapter(SETTINGS[method])
     try:
-        return TypeAdapter(SETTINGS[method]).validate_python(given, extra="forbid")
+        return adapter.validate_python(given, extra="forbid")
     except ValidationError as error:
-        first, keys = error.errors()[0], ", ".join(SETTINGS[method].__dataclass_fields__)  # type: ignore[attr-defined]
-        place = "".join(f"{name}: " for name in first["loc"][:1])
-        raise CemapError(f"In the settings, {place}{first['msg']}. Those of {method} are {keys}.") from None
+        first, keys = error.errors()[0], adapter.json_schema()["properties"]
+        key, fault = "".join(map(str, first["loc"][:1])), first["msg"]
+        if "maximum" in keys.get(key, {}):
+            fault += ". It may be from {minimum:,} to {maximum:,}".format(**keys[key])
+        where = f"In the setting {key}" if key else "In the settings"
+        raise CemapError(f"{where}: {fault}. Those of {method} are {', '.join(keys)}.") from None
 
 
 def _class_number(label: Any, outputs: Outputs, single: bool) -> int:

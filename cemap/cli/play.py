@@ -106,7 +106,7 @@ def _read() -> str | None:
 
 def _cell(text: str) -> int | None:
     name = text.removeprefix("the ").replace(" ", "-").replace("center", "centre")
-    return next((cell for cell, own in enumerate(CELLS) if name in (own, str(cell))), None)
+    return next((cell for cell, called in enumerate(CELLS) if name in (called, str(cell))), None)
 
 
 def _drawn(board: Board) -> str:

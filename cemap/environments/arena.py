@@ -49,8 +49,8 @@ class Arena:
         random = np.random.default_rng(seed)
         with closing(self.start()) as game:
             for number in count():
-                own = derive_seed(seed, number)
-                states, actions, preferred, over = [game.reset(own)], [], [], False
+                episode_seed = derive_seed(seed, number)
+                states, actions, preferred, over = [game.reset(episode_seed)], [], [], False
                 while not over and steps:
                     preferred.append(int(policy(states[-1][None])[0]))
                     at_random = random.random() < exploration
@@ -58,7 +58,7 @@ class Arena:
                     state, _, over = game.step(actions[-1])
                     states.append(state)
                     steps -= 1
-                yield Trace(own, np.stack(states), actions, preferred)
+                yield Trace(episode_seed, np.stack(states), actions, preferred)
                 if not steps:
                     return
 

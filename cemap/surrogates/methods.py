@@ -9,6 +9,7 @@ import numpy as np
 from cemap.bundle.bundle import Bundle
 from cemap.errors import CemapError
 from cemap.explain.agents import AgentJustifier
+from cemap.explain.agents.wording import readable
 from cemap.explain.explanation import Explanation
 from cemap.explain.justifier import Justifier, require_finite
 from cemap.explain.justifiers import justifier_for
@@ -30,8 +31,8 @@ class Methods:
 
     @cached_property
     def has_legality(self) -> bool:
-        own = self._bundle.mappers and self.justifier
-        return isinstance(own, AgentJustifier) and any(own.motives.rulebook.legality.values())
+        justifier = self._bundle.mappers and self.justifier
+        return isinstance(justifier, AgentJustifier) and any(justifier.motives.rulebook.legality.values())
 
     def explain(
         self, x: Batch | None, scores: np.ndarray, probabilities: Sequence[float], options: Options
@@ -46,14 +47,21 @@ class Methods:
         (features,) = surrogate.features.of(stacked([x]), np.array([probabilities]))
         if options.legal is None and self.has_legality:
             options = replace(options, legal=np.flatnonzero(self.legal(np.array([probabilities]))[0]).tolist())
-        return explain_by(method, surrogate, self._bundle.network.outputs, features, scores, options)
+        return explain_by(method, surrogate, self._bundle.network.outputs, features, scores, options, self._words)
+
+    def _words(self, name: str) -> str:
+        """An agent's actions and concepts go by their labels, in quotes. Anything else keeps the user's name."""
+        bundle, outputs = self._bundle, self._bundle.network.outputs
+        classes = (*outputs.concepts, *(mapper.card.concept for mapper in bundle.mappers))
+        has_labels = outputs.kind == "action" and bundle.mappers and name in classes
+        return f"'{readable(bundle.ontology, name)}'" if has_labels else name
 
     def legal(self, probabilities: np.ndarray) -> np.ndarray:
         """(inputs, outputs): what an agent's ontology allows, or else everything."""
         mask = np.ones((len(probabilities), len(self._bundle.network.outputs.concepts)), bool)
-        if self.has_legality and isinstance(own := self.justifier, AgentJustifier):
+        if self.has_legality and isinstance(justifier := self.justifier, AgentJustifier):
             for row, readings in zip(mask, probabilities.tolist(), strict=True):
-                if allowed := own.motives.legal(own.see(readings)):
+                if allowed := justifier.motives.legal(justifier.see(readings)):
                     row[:] = np.isin(np.arange(len(row)), allowed)
         return mask
 

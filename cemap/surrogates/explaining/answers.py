@@ -13,14 +13,20 @@ from cemap.surrogates.explaining.chains import Chains
 from cemap.surrogates.explaining.classes import Classes
 from cemap.surrogates.explaining.drawing import draw_tree
 from cemap.surrogates.explaining.explanation import Alternative, SurrogateExplanation
-from cemap.surrogates.explaining.paths import account, probabilities_of
+from cemap.surrogates.explaining.paths import Words, account, probabilities_of
 from cemap.surrogates.models.influence import Influence
 from cemap.surrogates.models.soft_tree import SoftTree
 from cemap.surrogates.models.stored import Surrogate
 
 
 def explain_by(
-    method: Any, surrogate: Surrogate, outputs: Outputs, x: np.ndarray, scores: np.ndarray, options: Options
+    method: Any,
+    surrogate: Surrogate,
+    outputs: Outputs,
+    x: np.ndarray,
+    scores: np.ndarray,
+    options: Options,
+    words: Words,
 ) -> SurrogateExplanation:
     """`x` holds the surrogate's features."""
     if surrogate.unit is not None:
@@ -39,15 +45,17 @@ def explain_by(
     said = outputs.concepts.index(chosen.concept) if surrogate.unit is None else int(output.holds)
     values = probabilities_of(surrogate.model, x[None])
     best, names, noun = int(classes.best(values, legal)[0]), classes.names, f"The {method.replace('_', ' ')}"
-    told = account(surrogate.model, surrogate.features, x, best)
-    stance = "agrees" if best == said else f"says {names[best]} instead, so this does not explain the network"
-    text = f"The network says {names[said]}. {noun} {stance} ({values[0, best]:.2f}). {told.because}"
+    told = account(surrogate.model, surrogate.features, x, best, words)
+    stance = "agrees" if best == said else f"says {words(names[best])} instead, so this does not explain the network"
+    text = f"The network says {words(names[said])}. {noun} {stance} ({values[0, best]:.2f}). {told.because}"
     evidence = {"probabilities": dict(zip(names, values[0].tolist(), strict=True)), **told.evidence}
     if "model_labelled" in surrogate.figures:
-        evidence["training"] = own = {key: surrogate.figures[key] for key in ("labelled", "model_labelled")}
-        text += f" Of its {sum(own.values()):,} training labels, {own['model_labelled']:,} were model-labelled."
+        evidence["training"] = counts = {key: surrogate.figures[key] for key in ("labelled", "model_labelled")}
+        text += f" Of its {sum(counts.values()):,} training labels, {counts['model_labelled']:,} were model-labelled."
     if options.heat_maps and isinstance(tree := surrogate.model, SoftTree):
-        picture = draw_tree(tree, surrogate.features, names, tree.paths(x[None])[0][0].tolist())
+        features = replace(surrogate.features, names=tuple(words(name).strip("'") for name in surrogate.features.names))
+        leaves = [words(name).strip("'") for name in names]
+        picture = draw_tree(tree, features, leaves, tree.paths(x[None])[0][0].tolist())
         evidence["picture"] = data_uri("image/svg+xml", picture.encode())
     contrast = None
     if rival is not None:
@@ -55,7 +63,7 @@ def explain_by(
             raise CemapError(f"This {method} was fitted to the output {outputs.concepts[surrogate.unit]} only.")
         name = outputs.concepts[rival]
         why_not = f"{noun} gives it {evidence['probabilities'][name]:.2f}, against {values[0, best]:.2f}."
-        contrast = Alternative(name, why_not if legal[0, rival] else f"{name} is not allowed here.")
+        contrast = Alternative(name, why_not if legal[0, rival] else f"{words(name)} is not allowed here.")
     return replace(explanation, agrees=best == said, text=text, evidence=evidence, contrast=contrast)
 
 

@@ -24,8 +24,8 @@ class Chains:
 
     def effects(self, action: int) -> list[int]:
         """The variables that it changes, and not just as every action would."""
-        own = self.changes[action]
-        its_doing = (np.abs(own) > self.slight) & (np.abs(self.changes - own).max(axis=0) > self.slight)
+        changes = self.changes[action]
+        its_doing = (np.abs(changes) > self.slight) & (np.abs(self.changes - changes).max(axis=0) > self.slight)
         return np.flatnonzero(its_doing).tolist()
 
     def chain(self, action: int) -> list[int]:

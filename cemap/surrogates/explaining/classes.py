@@ -22,8 +22,8 @@ class Classes:
         """The network's probabilities (inputs, classes). An agent's choice counts as certain."""
         if self.outputs.kind == "action":
             return np.eye(len(self.names))[np.where(legal, scores, -np.inf).argmax(axis=1)]
-        own = scores if self.unit is None else np.stack([1 - scores[:, self.unit], scores[:, self.unit]], axis=1)
-        softened = (own / own.max(axis=1, keepdims=True)).astype(float) ** (1 / temperature)
+        chances = scores if self.unit is None else np.stack([1 - scores[:, self.unit], scores[:, self.unit]], axis=1)
+        softened = (chances / chances.max(axis=1, keepdims=True)).astype(float) ** (1 / temperature)
         return softened / softened.sum(axis=1, keepdims=True)
 
     def best(self, values: np.ndarray, legal: np.ndarray) -> np.ndarray:

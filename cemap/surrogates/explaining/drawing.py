@@ -23,16 +23,16 @@ def draw_tree(tree: SoftTree, features: Features, classes: Sequence[str], path: 
     shown = [leaf + inner for leaf, share in enumerate(tree.shares) if share or leaf + inner in path]
     longest = max(len(_short(name)) for name in (*classes, *features.names))
     width = max(TILE, LETTER * (longest + (0 if features.grid else 9)))
-    places = {node: GAP + (width + GAP) * number + width / 2 for number, node in enumerate(shown)}
+    middles = {node: GAP + (width + GAP) * number + width / 2 for number, node in enumerate(shown)}
     for node in reversed(range(inner)):
-        if children := [child for child in (2 * node + 1, 2 * node + 2) if child in places]:
-            places[node] = sum(places[child] for child in children) / len(children)
+        if children := [child for child in (2 * node + 1, 2 * node + 2) if child in middles]:
+            middles[node] = sum(middles[child] for child in children) / len(children)
         for child in children:
-            ends = f"M{places[node]} {_top(node) + TILE}L{places[child]} {_top(child)}"
+            ends = f"M{middles[node]} {_top(node) + TILE}L{middles[child]} {_top(child)}"
             lines.append(f'<path d="{ends}" {_stroke(child in path)}/>')
             if len(children) == 1:
-                lines.append(_text(places[node] + 18, _top(child) - 14, "left" if child % 2 else "right"))
-    for node, middle in places.items():
+                lines.append(_text(middles[node] + 18, _top(child) - 14, "left" if child % 2 else "right"))
+    for node, middle in middles.items():
         side = TILE if features.grid and node < inner else width
         box = f'x="{middle - side / 2}" y="{_top(node)}" width="{side}" height="{TILE if node < inner else 2.6 * LINE}"'
         shapes.append(f'<rect {box} fill="#fff" {_stroke(node in path)}/>')

@@ -1,5 +1,6 @@
 """How a soft tree, a tree or a linear model came to its answer for one input."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,8 @@ from cemap.surrogates.models.soft_tree import SoftTree
 
 CITED, CITED_IN_TEXT = 5, 2  # features, for each node or line
 
+Words = Callable[[str], str]  # for the name of an output or a feature, in a sentence
+
 
 @dataclass(frozen=True)
 class Account:
@@ -26,13 +29,15 @@ def probabilities_of(model: Any, x: np.ndarray) -> np.ndarray:
     return torch.from_numpy(values).softmax(dim=1).numpy() if isinstance(model, Dense) else values
 
 
-def account(model: Any, features: Features, x: np.ndarray, best: int) -> Account:
+def account(model: Any, features: Features, x: np.ndarray, best: int, words: Words) -> Account:
     if isinstance(model, SoftTree):
-        return _soft_path(model, features, x)
-    return _conditions(model, features, x) if isinstance(model, Tree) else _terms(model, features, x, best)
+        return _soft_path(model, features, x, words)
+    return (
+        _conditions(model, features, x, words) if isinstance(model, Tree) else _terms(model, features, x, best, words)
+    )
 
 
-def _soft_path(tree: SoftTree, features: Features, x: np.ndarray) -> Account:
+def _soft_path(tree: SoftTree, features: Features, x: np.ndarray, words: Words) -> Account:
     (nodes,), (logits,) = tree.paths(x[None])
     path: list[dict[str, Any]] = [
         {
@@ -43,33 +48,33 @@ def _soft_path(tree: SoftTree, features: Features, x: np.ndarray) -> Account:
         }
         for node, logit in zip(nodes, logits, strict=False)
     ]
-    turns = [f"{step['branch']}{'' if features.grid else _mostly(step['features'])}" for step in path]
+    turns = [f"{step['branch']}{'' if features.grid else _mostly(step['features'], words)}" for step in path]
     leaf = int(nodes[-1]) - len(tree.biases)
     because = f"It went {', then '.join(turns) if features.grid else '; then '.join(turns)}, and reached leaf {leaf}."
     return Account(because, {"path": path, "leaf": leaf})
 
 
-def _conditions(tree: Tree, features: Features, x: np.ndarray) -> Account:
+def _conditions(tree: Tree, features: Features, x: np.ndarray, words: Words) -> Account:
     """A feature that is tested twice is given once, with its tightest bounds."""
     (nodes,) = tree.paths(x[None])
     bounds: dict[int, dict[str, Any]] = {}
     for node, following in pairwise(nodes):
         number = int(tree.feature[node])
-        own = bounds.setdefault(number, {"feature": features.name(number), "value": float(x[number])})
-        own["at_most" if following == tree.left[node] else "above"] = float(tree.threshold[node])
+        bound = bounds.setdefault(number, {"feature": features.name(number), "value": float(x[number])})
+        bound["at_most" if following == tree.left[node] else "above"] = float(tree.threshold[node])
     clauses = []
     for each in bounds.values():
         limits = [f"{side.replace('_', ' ')} {each[side]:.3g}" for side in ("above", "at_most") if side in each]
-        clauses.append(f"{_subject(each['feature'], features)} is {' and '.join(limits)}")
+        clauses.append(f"{_subject(words(each['feature']), features)} is {' and '.join(limits)}")
     because = f"That is because {'; and '.join(clauses)}." if clauses else "It says so of every input."
     return Account(because, {"conditions": list(bounds.values()), "leaf": int(nodes[-1])})
 
 
-def _terms(line: Dense, features: Features, x: np.ndarray, best: int) -> Account:
+def _terms(line: Dense, features: Features, x: np.ndarray, best: int, words: Words) -> Account:
     """Against the runner-up."""
     rival = next(number for number in np.argsort(-line.predict(x[None])[0]) if number != best)
     terms = _leading(line.weights[0][:, best] - line.weights[0][:, rival], line.centre, features, x)
-    return Account(f"It leans that way{_mostly(terms, CITED)}.", {"terms": terms})
+    return Account(f"It leans that way{_mostly(terms, words, CITED)}.", {"terms": terms})
 
 
 def _leading(weights: np.ndarray, centre: np.ndarray, features: Features, x: np.ndarray) -> list[dict[str, Any]]:
@@ -82,9 +87,12 @@ def _leading(weights: np.ndarray, centre: np.ndarray, features: Features, x: np.
     ]
 
 
-def _mostly(terms: list[dict[str, Any]], count: int = CITED_IN_TEXT) -> str:
+def _mostly(terms: list[dict[str, Any]], words: Words, count: int = CITED_IN_TEXT) -> str:
     strong = [each for each in terms[:count] if each["contribution"] > terms[0]["contribution"] / 4]
-    said = [f"{e['feature']} is {'high' if e['value'] > e['mean'] else 'low'} ({e['value']:.3g})" for e in strong]
+    said = [
+        f"{words(term['feature'])} is {'high' if term['value'] > term['mean'] else 'low'} ({term['value']:.3g})"
+        for term in strong
+    ]
     return f", mostly as {listed(said)}" if said else ", as it does by default"
 
 

@@ -30,9 +30,9 @@ def clone(teacher: Teacher, arena: Arena, settings: SoftTreeSettings, seed: int)
     trees: list[SoftTree] = []
     merits = []
     for number in range(settings.rounds + 1):
-        own, start = (replace(settings, steps=-(-settings.steps // 4)), trees[-1]) if trees else (settings, None)
+        this_round, start = (replace(settings, steps=-(-settings.steps // 4)), trees[-1]) if trees else (settings, None)
         targets = teacher.classes.answers(lesson.scores, lesson.legal)
-        trees.append(tree := train_soft_tree(lesson.x, targets, own, seed + number, grid, start))
+        trees.append(tree := train_soft_tree(lesson.x, targets, this_round, seed + number, grid, start))
         outing = arena.play(policy_of(tree, teacher), EPISODES, derive_seed(seed, "round", number))
         lesson += (latest := teacher.lesson([outing.states]))
         merits.append((outing.reward, np.mean(tree.predict(latest.x).argmax(axis=1) == teacher.choices(latest))))

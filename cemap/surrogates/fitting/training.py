@@ -47,16 +47,16 @@ def train_surrogate(bundle: Bundle, settings: Any, material: Material, seed: int
     if isinstance(settings, InfluenceSettings):
         if arena is None:
             raise CemapError("An action-influence model learns from play. Name the agent's environment.")
-        features, own = Features("inputs", arena.names.variables), None
+        features, followed = Features("inputs", arena.names.variables), None
         model, figures = learn_influence(greedy(bundle.network), arena, settings, seed)
     else:
-        features, own = features_for(bundle, settings.reads), fitted_unit(bundle.network.outputs, settings.output)
-        teacher = Teacher(bundle, features, own)
+        features, followed = features_for(bundle, settings.reads), fitted_unit(bundle.network.outputs, settings.output)
+        teacher = Teacher(bundle, features, followed)
         if isinstance(settings, SoftTreeSettings) and arena and settings.targets == "network":
             model, figures = clone(teacher, arena, settings, seed)
         else:
             model, figures = _from_inputs(teacher, settings, material, seed)
-    return Surrogate(features, own, model, figures | {"seconds": round(time.perf_counter() - start, 2)})
+    return Surrogate(features, followed, model, figures | {"seconds": round(time.perf_counter() - start, 2)})
 
 
 def _from_inputs(teacher: Teacher, settings: Any, material: Material, seed: int) -> tuple[Any, dict[str, Any]]:

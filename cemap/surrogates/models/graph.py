@@ -20,7 +20,7 @@ class CausalGraph:
 
     def heads(self, action: int) -> list[int]:
         """The variables that the action may change."""
-        return sorted({effect for _, own, effect in self.edges if own == action})
+        return sorted({effect for _, taken, effect in self.edges if taken == action})
 
     def causes(self, action: int, effect: int) -> list[int]:
         return sorted({cause for cause, *rest in self.edges if rest == [action, effect]})
@@ -37,7 +37,7 @@ class CausalGraph:
         return None
 
     def links(self, cause: int, effect: int) -> list[int]:
-        return sorted({action for own, action, other in self.edges if (own, other) == (cause, effect)})
+        return sorted({action for start, action, other in self.edges if (start, other) == (cause, effect)})
 
 
 def read_graph(
@@ -45,9 +45,9 @@ def read_graph(
 ) -> CausalGraph:
     """An edge is the names of a cause, an action or `*`, and an effect."""
     numbered = {
-        (_number(cause, variables, "variable"), own, _number(effect, variables, "variable"))
+        (_number(cause, variables, "variable"), taken, _number(effect, variables, "variable"))
         for cause, action, effect in edges
-        for own in (range(len(actions)) if action.strip() == EVERY_ACTION else [_number(action, actions, "action")])
+        for taken in (range(len(actions)) if action.strip() == EVERY_ACTION else [_number(action, actions, "action")])
     }
     rewarded = tuple(dict.fromkeys(_number(name, variables, "variable") for name in rewards))
     graph = CausalGraph(tuple(variables), tuple(actions), tuple(sorted(numbered)), rewarded)

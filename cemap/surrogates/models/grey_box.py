@@ -7,11 +7,12 @@ when it is confident of none of them, or after a set number of rounds.
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 
-from cemap.errors import CemapError, require_within
+from cemap.errors import CemapError
 from cemap.seeds import short_seed
 from cemap.surrogates.models.plain import Dense, Tree
 
@@ -26,16 +27,10 @@ class GreyBoxSettings:
     output: str | None = None  # of a multi-label network
     black_box: Literal["network", "forest", "mlp"] = "network"
     white_box: Literal["tree", "linear"] = "tree"
-    leaves: int = 32  # at most, of the tree
-    confidence: float = 0.6
-    rounds: int = 10
-    labels: int = 100  # in a study, how many of the true labels are given
-
-    def __post_init__(self) -> None:
-        require_within(2, 1024, self, "leaves")
-        require_within(0, 0.9999, self, "confidence")
-        require_within(1, 100, self, "rounds")
-        require_within(0, 1_000_000, self, "labels")
+    leaves: Annotated[int, Field(ge=2, le=1024)] = 32  # at most, of the tree
+    confidence: Annotated[float, Field(ge=0, le=0.9999)] = 0.6
+    rounds: Annotated[int, Field(ge=1, le=100)] = 10
+    labels: Annotated[int, Field(ge=0, le=1_000_000)] = 100  # in a study, how many of the true labels are given
 
 
 def train_grey_box(

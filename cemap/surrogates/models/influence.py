@@ -6,11 +6,12 @@ those of its causes. Changes are learned in place of next values, since an actio
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from cemap.errors import CemapError, require_within
+from cemap.errors import CemapError
 from cemap.seeds import short_seed
 from cemap.surrogates.models.graph import CausalGraph
 from cemap.surrogates.models.plain import Dense, Tree
@@ -26,14 +27,12 @@ class InfluenceSettings:
     edges: tuple[tuple[str, str, str], ...]
     rewards: tuple[str, ...]
     equations: Literal["auto", "linear", "tree", "mlp"] = "auto"
-    steps: int = 20_000  # that are played to learn from
-    exploration: float = 0.3
+    steps: Annotated[int, Field(ge=100, le=1_000_000)] = 20_000  # that are played to learn from
+    exploration: Annotated[float, Field(ge=0, le=1)] = 0.3
 
     def __post_init__(self) -> None:
         if not (1 <= len(self.edges) <= 10_000 and self.rewards):
             raise ValueError("edges must list 1 to 10,000 edges, and rewards at least one variable")
-        require_within(100, 1_000_000, self, "steps")
-        require_within(0, 1, self, "exploration")
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,8 @@ def train_influence(graph: CausalGraph, played: Transitions, kind: str, seed: in
         for effect in graph.heads(action):
             reads = tuple(sorted({effect, *graph.causes(action, effect)}))
             x, y = played.states[rows][:, reads].astype(float), changes[rows, effect]
-            own = _best_kind(x, y, paces[effect], seed) if kind == "auto" else kind
-            equations.append(Equation(action, effect, reads, own, fit_equation(own, x, y, seed)))
+            fitted_kind = _best_kind(x, y, paces[effect], seed) if kind == "auto" else kind
+            equations.append(Equation(action, effect, reads, fitted_kind, fit_equation(fitted_kind, x, y, seed)))
     chosen = (played.states[played.preferred == action] for action in range(len(graph.actions)))
     usual = [np.median(states, axis=0) if len(states) else np.full(len(paces), np.nan) for states in chosen]
     return Influence(graph, tuple(equations), paces, played.states.std(axis=0), np.stack(usual))

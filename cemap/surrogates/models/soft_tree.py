@@ -8,14 +8,15 @@ penalty on nodes that send most inputs one way. Nodes are numbered level by leve
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import pad
 
-from cemap.errors import CemapError, require_within
+from cemap.errors import CemapError
 from cemap.mapping.engine.adam import Adam
 
 LEAF_RATE = 0.05
@@ -24,28 +25,19 @@ EPSILON = 1e-6
 
 @dataclass(frozen=True)
 class SoftTreeSettings:
-    depth: int = 4
+    depth: Annotated[int, Field(ge=1, le=10)] = 4
     reads: Literal["inputs", "concepts"] = "inputs"
     output: str | None = None  # of a multi-label network
     targets: Literal["network", "labels"] = "network"
-    temperature: float = 1.0  # of the network's softmax
-    inverse_temperature: float = 1.0  # of the nodes
-    balance: float = 0.1
-    steps: int = 3000
-    batch_size: int = 128
-    learning_rate: float = 0.1  # over the root of the number of features
-    weight_decay: float = 0.0
-    shift: int = 0  # grids move by up to this many cells
-    rounds: int = 10  # of DAgger, where there is an environment
-
-    def __post_init__(self) -> None:
-        require_within(1, 10, self, "depth")
-        require_within(1, 1_000_000, self, "steps")
-        require_within(1, 4096, self, "batch_size")
-        require_within(0.001, 1000, self, "temperature", "inverse_temperature")
-        require_within(1e-6, 10, self, "learning_rate")
-        require_within(0, 10, self, "balance", "weight_decay", "shift")
-        require_within(0, 100, self, "rounds")
+    temperature: Annotated[float, Field(ge=0.001, le=1000)] = 1.0  # of the network's softmax
+    inverse_temperature: Annotated[float, Field(ge=0.001, le=1000)] = 1.0  # of the nodes
+    balance: Annotated[float, Field(ge=0, le=10)] = 0.1
+    steps: Annotated[int, Field(ge=1, le=1_000_000)] = 3000
+    batch_size: Annotated[int, Field(ge=1, le=4096)] = 128
+    learning_rate: Annotated[float, Field(ge=1e-6, le=10)] = 0.1  # over the root of the number of features
+    weight_decay: Annotated[float, Field(ge=0, le=10)] = 0.0
+    shift: Annotated[int, Field(ge=0, le=10)] = 0  # grids move by up to this many cells
+    rounds: Annotated[int, Field(ge=0, le=100)] = 10  # of DAgger, where there is an environment
 
 
 @dataclass(frozen=True)
@@ -81,8 +73,8 @@ class SoftTree:
 def arrivals(right: Tensor) -> Tensor:
     """From each inner node's probability of going right (inputs, nodes), that of reaching every node and leaf."""
     levels = [right.new_ones(len(right), 1)]
-    for own in right.split([2**level for level in range(right.shape[1].bit_length())], dim=1):
-        goes_right = levels[-1] * own
+    for at_level in right.split([2**level for level in range(right.shape[1].bit_length())], dim=1):
+        goes_right = levels[-1] * at_level
         levels.append(torch.stack([levels[-1] - goes_right, goes_right], dim=2).flatten(1))
     return torch.cat(levels, dim=1)
 

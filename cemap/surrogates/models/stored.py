@@ -44,7 +44,7 @@ def write_surrogate(path: Path, surrogate: Surrogate) -> dict[str, Any]:
             arrays[name := str(len(arrays))] = np.ascontiguousarray(value)
             return {"type": "array", "name": name}
         if is_dataclass(value):
-            kind = next(name for name, own in TYPES.items() if own is type(value))
+            kind = next(name for name, model_type in TYPES.items() if model_type is type(value))
             return {"type": kind, **{field.name: packed(getattr(value, field.name)) for field in fields(value)}}
         return list(map(packed, value)) if isinstance(value, tuple) else value
 
