@@ -12,6 +12,7 @@ from cemap.errors import CemapError
 from cemap.explain.heat import with_heat_maps
 from cemap.explain.options import Options, Unit
 from cemap.inputs.batches import batches, listed
+from cemap.logic import export, read_ontology
 from cemap.mapping.panel import Panel
 from cemap.networks.inputs import take
 from cemap.surrogates.methods import Methods, chosen_method
@@ -97,9 +98,27 @@ class Explainer:
             concepts=concepts,
             names=xs.names,
             count=len(xs),
-            remembered=self._bundle.origin.get("columns"),
+            origin=self._bundle.origin,
         )
         return audit(self._bundle, justifier, xs, table.columns, xs.names)
+
+    @property
+    def rules(self) -> list[str]:
+        """The learned rules in English, each with its precision on held-out inputs."""
+        return self._methods.justifier.rule_lines() if self._bundle.mappers else []
+
+    def save_ontology(self, path: str | PathLike[str]) -> None:
+        """Writes what explanations rest on, learned rules included, to a .ttl, .owl or .ofn file that Protégé opens."""
+        export(self._bundle.ontology, Path(path).expanduser())
+
+    def with_ontology(self, ontology: str | PathLike[str]) -> "Explainer":
+        """An explainer with the same mappers and another ontology. Nothing is trained, and it has no stored audit."""
+        from cemap.fitting.editing import adopted
+
+        bundle, outputs = self._bundle, self._bundle.network.outputs
+        about = outputs.concepts, outputs.exclusive, bundle.attributes, bundle.attachments
+        edited = adopted(read_ontology(ontology), bundle.ontology, *about)
+        return Explainer(replace(bundle, ontology=edited, audit={}, comparison=()))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a bundle to a new or empty folder, or over an earlier bundle."""

@@ -25,44 +25,50 @@ def fit(
     model: torch.nn.Module,
     inputs: Inputs,
     labels: Indexable | PathLike[str],
-    ontology: Any,
+    ontology: Any = None,
     outputs: Sequence[str] | Mapping[int, str] | Mapping[str, tuple[float | None, float | None]] | None = None,
     layers: Sequence[str] | str | None = None,
-    concepts: Mapping[str, str | None] | None = None,
+    concepts: Mapping[str, str | Mapping[str, str | None] | None] | None = None,
     seed: int = 0,
     *,
     preprocess: Preprocess | None = None,
     task: Literal["binary", "multiclass", "multilabel"] | None = None,
     scores: Literal["logits", "probabilities", "log_probabilities"] | None = None,
     few_labels: bool = True,
+    learn_rules: bool | None = None,
+    given: Sequence[str] | None = None,
 ) -> Explainer:
     """Trains a mapper from the model's activations to each labelled concept. The model is left as it was given.
 
     inputs: a tensor, an array or a DataFrame; a list of strings, images or paths; a folder; a Dataset; or a tuple or
         dictionary of arrays, for a model with several arguments
     labels: a DataFrame, an Arrow table, a dictionary of arrays or a file, with a column for each concept
-    ontology: a path, or an owlready2 ontology
+    ontology: a path, or an owlready2 ontology; without one, reasons rest on rules that are learned
     outputs: the class of each output unit, by default the model's id2label; one name for a single logit; or for a
         regression, ranges of its number, as in {"Cheap": (None, 100), "Dear": (100, None)}
     layers: the names of the modules that mappers may read; chosen automatically by default
-    concepts: a column's expression, as in {"Car": "has some Car"}, where its name is not enough
+    concepts: a column's expression, as in {"Car": "has some Car"}, where its name is not enough; or one for each of
+        its values, as in {"food": {"Positive": "praises some Food", "unknown": None}}
     preprocess: a tokeniser, an image processor or transform, a fitted scikit-learn transformer, any function from a
         batch of inputs to the model's, or a dictionary of size, resize, channels, interpolation, mean and std.
         By default images keep their size and go from 0 to 1
     task: "multiclass" or "multilabel"; told from the outputs, the ontology and the labels by default
     scores: "logits", "probabilities" or "log_probabilities"; told from the outputs by default
     few_labels: where labels are few, also try prototype mappers, and ones that learn from the unlabelled inputs
+    learn_rules: learn rules for the outputs that the ontology leaves unexplained; by default only without an ontology
+    given: expressions that are true of every input, as in ["Leukocyte"]; reasons show them as assumptions
     """
-    seed, model, ontology = checked_seed(seed), readable(model), read_ontology(ontology)
+    seed, model, ontology = checked_seed(seed), readable(model), None if ontology is None else read_ontology(ontology)
     with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
         rows, outputs = rows_for(model, inputs), declared_outputs(model, outputs)
-        options = {"preprocess": preprocess, "task": task, "scores": scores}
+        options: dict[str, Any] = {"preprocess": preprocess, "task": task, "scores": scores}
+        options |= {"learn_rules": learn_rules, "given": given}
         problem = pose_problem(model, rows, labels, ontology, outputs, layers, concepts, seed, **options)
         with naming_the_input(problem.network, rows):
             bundle = fit_bundle(
                 problem.network,
                 problem.layers,
-                ontology,
+                problem.ontology,
                 rows,
                 problem.labels.columns,
                 problem.citable,
@@ -70,7 +76,8 @@ def fit(
                 QUICK,
                 seed,
                 names=rows.names,
-                columns=problem.labels.choices,
+                origin=problem.labels.origin,
+                attachments=problem.attachments,
                 few_labels=few_labels,
             )
     warn_if_mostly_wrong(bundle.audit, bundle.network.outputs)

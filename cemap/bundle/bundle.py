@@ -1,8 +1,9 @@
 """A main network, its mappers and the ontology in one folder: JSON, safetensors and OWL, never pickle."""
 
+import shutil
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -17,11 +18,12 @@ from cemap.bundle.manifest import (
     ONTOLOGY,
     Manifest,
     checksums,
+    copy_bundle,
     current_copy,
     damaged,
     open_manifest,
 )
-from cemap.bundle.replacing import replacing
+from cemap.bundle.replacing import replacing, require_replaceable
 from cemap.bundle.tensors import (
     MAPPERS,
     NETWORK,
@@ -104,9 +106,7 @@ def read_bundle(folder: Path, model: Any = None, preprocess: Any = None) -> Bund
     if any(card.network != network.fingerprint for card in manifest.mappers):
         raise damaged(folder, "its mappers were trained on another network")
     ontology = read_ontology(folder / manifest.ontology)
-    attachments = {
-        Path(name).name: (folder / name).read_bytes() for name in manifest.files if name.startswith(ATTACHED)
-    }
+    attachments = read_attachments(folder, manifest)
     about = manifest.min_belief, manifest.audit, manifest.origin
     return Bundle(network, mappers, ontology, *about, controls, attachments, surrogates, manifest.comparison)
 
@@ -141,3 +141,19 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
             surrogates=cards,
             comparison=bundle.comparison,
         ).write(draft)
+
+
+def read_attachments(folder: Path, manifest: Manifest) -> dict[str, bytes]:
+    return {Path(name).name: (folder / name).read_bytes() for name in manifest.files if name.startswith(ATTACHED)}
+
+
+def copy_with_ontology(folder: Path, ontology: Ontology, target: Path) -> None:
+    """Needs no model. The figures that were measured with the old ontology are dropped."""
+    manifest = open_manifest(folder)
+    require_replaceable(target)
+    with replacing(target) as draft:
+        copy_bundle(folder, draft)
+        shutil.rmtree(draft / ONTOLOGY)
+        (draft / MANIFEST).unlink()
+        path = write_ontology(ontology, draft / ONTOLOGY).relative_to(draft).as_posix()
+        replace(manifest, ontology=path, audit={}, comparison=(), files=dict(checksums(draft))).write(draft)

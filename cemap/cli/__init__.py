@@ -10,7 +10,20 @@ from importlib import import_module
 from cemap import __version__
 from cemap.errors import CemapError
 
-COMMANDS = ("init", "run", "render", "explain", "audit", "layers", "serve", "play", "report", "reason", "check")
+COMMANDS = (
+    "init",
+    "run",
+    "render",
+    "explain",
+    "audit",
+    "layers",
+    "serve",
+    "play",
+    "report",
+    "ontology",
+    "reason",
+    "check",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -10,10 +10,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The exit status is 1 if a class is unsatisfiable, and 2 if the ontology cannot be used at all."
     parser.add_argument("ontology", metavar="ONTOLOGY", help="an OWL file, in any common syntax")
     parser.add_argument("--hermit", action="store_true", help="ask HermiT for a second opinion; needs Java")
+    parser.add_argument("--labels", metavar="FILE", help="say for how many of these rows each output can be justified")
+    parser.add_argument("--outputs", metavar="A,B", help="the network's output classes, for --labels")
+    parser.add_argument(
+        "--concepts", metavar="FILE", help="a TOML file of what the columns mean, as in [data.concepts]"
+    )
+    parser.add_argument("--given", action="append", metavar="EXPRESSION", help="true of every input; may be repeated")
+    parser.add_argument("--multilabel", action="store_true", help="several outputs may hold at once")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.labels or arguments.outputs:
+        from cemap.cli.check_labels import check_labels
+
+        return check_labels(arguments)
+
     from cemap.logic import Observation, Reasoner, limits, read_ontology
     from cemap.logic.answers import gap_lines, gaps_json, justification_json
     from cemap.logic.functional import can_write

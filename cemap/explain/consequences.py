@@ -16,7 +16,7 @@ class Consequence:
 
 @dataclass(frozen=True)
 class Consequences:
-    """An output that is left open is not listed. Conflicting observations may give reasons for both of its sides."""
+    """An output that is left open is not listed. Nothing follows from observations that conflict."""
 
     follows: tuple[Consequence, ...]
     conflicts: tuple[Conflict, ...]
@@ -24,6 +24,8 @@ class Consequences:
 
 def consequences(justifier: Justifier, probabilities: Mapping[str, float]) -> Consequences:
     seen = justifier.see([probabilities[concept] for concept in justifier.concepts])
+    if conflicts := justifier.conflicts(seen, least=0):
+        return Consequences((), conflicts)
     follows = tuple(
         Consequence(output, holds, reason)
         for holds in (True, False)
@@ -31,4 +33,4 @@ def consequences(justifier: Justifier, probabilities: Mapping[str, float]) -> Co
         for reason in justifier.reasons(seen, justifier.conclusion(output, holds))[:1]
         if reason.belief >= justifier.min_belief
     )
-    return Consequences(follows, justifier.conflicts(seen))
+    return Consequences(follows, ())

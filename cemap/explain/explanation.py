@@ -102,6 +102,7 @@ class Decision:
     goal: str | None = None
     beliefs: tuple[Claim, ...] = ()  # those that the text gives for the action
     cause: Cause | None = None
+    right: bool | None = None  # the true label of the action, where `truth` gives one
     misread: tuple[Claim, ...] = ()  # the mappers' answers that the true state belies
 
 

@@ -16,6 +16,7 @@ from cemap.logic import Concept, Observation, Ontology, Reasoner
 from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.diagram import Combination
 from cemap.networks.outputs import Outputs
+from cemap.rules.learning.axioms import hard_part
 
 ANSWER_OUTPUTS = 100  # in one answer, those that hold first
 CASES = 16  # the commonest answers. Inputs with any other are held only to the ontology itself
@@ -35,7 +36,7 @@ def constraint_for(ontology: Ontology, outputs: Outputs, concepts: Sequence[str]
         tuple(Observation(targets[unit], bool(row[unit])) for unit in np.argsort(~row, kind="stable")[:cited])
         for row in holds
     ]
-    return derive_constraint(Reasoner(ontology), {name: ontology.parse(name) for name in concepts}, answers)
+    return derive_constraint(Reasoner(hard_part(ontology)), {name: ontology.parse(name) for name in concepts}, answers)
 
 
 def derive_constraint(reasoner: Reasoner, concepts: Mapping[str, Concept], answers: Sequence[Answer]) -> Constraint:

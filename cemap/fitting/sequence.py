@@ -38,7 +38,8 @@ def fit_bundle(
     seed: int,
     min_belief: float = MIN_BELIEF,
     names: Sequence[str] | None = None,
-    columns: Mapping[str, str] | None = None,
+    origin: Mapping[str, Any] | None = None,
+    attachments: Mapping[str, bytes] | None = None,
     few_labels: bool = True,
 ) -> Bundle:
     """`parts` has the rows for train, validation and test. Without test rows the bundle holds no audit."""
@@ -72,8 +73,9 @@ def fit_bundle(
         ontology,
         min_belief,
         {},
-        {"domain": "fit", "seed": seed, "columns": dict(columns or {})},
+        {"domain": "fit", "seed": seed, **(origin or {})},
         mappers,
+        attachments or {},
     )
     if not labelled[test := parts["test"][used["test"]]].any():
         return bundle

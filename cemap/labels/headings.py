@@ -39,15 +39,15 @@ class Headings:
 
     def knows(self, heading: str) -> bool:
         """Whether it is a name in the ontology, or an expression."""
-        return bool(self._entities(heading)) or self._expression(heading) is not None
+        return bool(self.entities(heading)) or self._expression(heading) is not None
 
     def named_class(self, text: str) -> Concept | None:
-        found = [entity for entity in self._entities(text) if isinstance(entity, Class)]
+        found = [entity for entity in self.entities(text) if isinstance(entity, Class)]
         return found[0] if len(found) == 1 else self._expression(text)
 
     def resolve(self, heading: str) -> Concept:
         """The error is the end of a sentence about the column."""
-        entities = self._entities(heading)
+        entities = self.entities(heading)
         if not entities and (expression := self._expression(heading)):
             if not isinstance(expression, Class):
                 return expression
@@ -65,7 +65,7 @@ class Headings:
                 raise CemapError(f"is not a concept. {error}") from None
         raise CemapError(f"is not in the ontology. {self._candidates(heading)}")
 
-    def _entities(self, heading: str) -> list[Entity]:
+    def entities(self, heading: str) -> list[Entity]:
         return list(self._exact.get(heading) or self._loose.get(plain(heading), {}))
 
     def _expression(self, heading: str) -> Concept | None:
@@ -73,7 +73,7 @@ class Headings:
             return None
 
         def respelled(word: re.Match[str]) -> str:
-            found = self._entities(word[0])
+            found = self.entities(word[0])
             return self._ontology.show(found[0]) if len(found) == 1 and word[0] not in self._exact else word[0]
 
         for text in (heading, re.sub(r"[\w\-]+", respelled, heading)):

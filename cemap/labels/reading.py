@@ -1,58 +1,92 @@
-"""Gives each column of a table its part: the inputs' names, the true class, or one concept's labels."""
+"""Gives each column of a table its part: the inputs' names, the true class, or the labels of some concepts."""
 
-import json
 import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from cemap.errors import CemapError
+from cemap.labels.attributes import Attribute, folded, stored_attributes, stored_columns
 from cemap.labels.classes import USUAL_HEADINGS, find_class_column
+from cemap.labels.columns import Choice, Interpreter
 from cemap.labels.contradictions import Contradiction, find_contradictions, summary
 from cemap.labels.headings import Headings, plain
+from cemap.labels.kinds import categories_in, labels_of, numbers_of
+from cemap.labels.properties import above
 from cemap.labels.rows import NO_ROW, by_name, by_position
 from cemap.labels.table import Column, Table, read_table
-from cemap.labels.values import SPELLINGS, is_missing, is_truth, value_of
-from cemap.logic import Concept, Ontology, Reasoner
+from cemap.labels.values import is_truth
+from cemap.logic import Ontology, Reasoner
+from cemap.logic.syntax import Property
+from cemap.rules.learning.axioms import hard_part
 
 _NAMES_INPUTS = re.compile(
     r"(image|img|file|input|sample|picture|photo)*(name|path|id)?s?|index|unnamed:\d+|indexlevel0"
 )
-_PROBLEMS_SHOWN = 8
+LABELLER = "labels_by"  # the heading of a column whose cells say `model:NAME` where a model gave a row's labels
 
-Choices = Mapping[str, str | None]
+Choices = Mapping[str, Choice | None]
 
 
 @dataclass(frozen=True)
 class Labels:
+    ontology: Ontology  # with any words that were made for the columns
     columns: Mapping[str, np.ndarray]  # by expression: float32 in the inputs' order, NaN where unlabelled
-    resolution: Mapping[str, str]  # from heading to expression
+    attributes: tuple[Attribute, ...]
     outputs: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     class_column: str | None = None
     contradictions: tuple[Contradiction, ...] = ()
+    uncut: Mapping[str, tuple[Property, np.ndarray]] = field(default_factory=dict)  # numbers that lack thresholds
+    labels_by: str | None = None  # "model:NAME", if any row is model-labelled
+
+    @property
+    def resolution(self) -> dict[str, str]:
+        """From the heading of each yes-or-no column to its expression."""
+        return {each.column: each.concepts[0] for each in self.attributes if each.is_flag}
 
     @property
     def choices(self) -> dict[str, str]:
-        """As `remembered`, these read another table of the same columns in the same way."""
-        return {**self.resolution, **dict.fromkeys(self.ignored, "")}
+        return self.origin["columns"]
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """For a bundle. With it, another table of the same columns is read in the same way."""
+        labeller = {"labels_by": self.labels_by} if self.labels_by else {}
+        return stored_columns(self.attributes, self.ignored) | labeller
+
+    def cut(self, thresholds: Mapping[str, Sequence[float]]) -> "Labels":
+        """Gives each column in `uncut` a concept for each of its rising thresholds."""
+        columns, attributes = dict(self.columns), list(self.attributes)
+        for heading, (property, numbers) in self.uncut.items():
+            concepts = tuple(map(self.ontology.show, above(self.ontology, property, thresholds[heading])))
+            for concept, threshold in zip(concepts, thresholds[heading], strict=True):
+                columns[concept] = np.where(np.isnan(numbers), np.nan, numbers > threshold).astype(np.float32)
+            attributes.append(Attribute(heading, concepts, thresholds=tuple(thresholds[heading])))
+        return replace(self, columns=columns, attributes=tuple(attributes), uncut={})
 
     def __str__(self) -> str:
-        meanings = {}
-        for heading, concept in self.resolution.items():
-            present, absent = (int((self.columns[concept] == value).sum()) for value in (1, 0))
-            meanings[heading] = (
-                f"{concept}  ({'output; ' * (concept in self.outputs)}{present:,} with, {absent:,} without)"
-            )
+        meanings = {each.column: self._described(each) for each in self.attributes}
+        meanings |= dict.fromkeys(self.uncut, "a number")
         if self.class_column is not None:
             meanings[self.class_column] = f"the true class among {', '.join(self.outputs)}"
         meanings |= dict.fromkeys(self.ignored, "ignored")
         width = max(map(len, meanings), default=0)
         return "\n".join(f"{heading:{width}} -> {meaning}" for heading, meaning in meanings.items())
+
+    def _described(self, attribute: Attribute) -> str:
+        counts = {concept: int((self.columns[concept] == 1).sum()) for concept in attribute.concepts}
+        if attribute.is_flag:
+            ((concept, present),) = counts.items()
+            absent = int((self.columns[concept] == 0).sum())
+            return f"{concept}  ({'output; ' * (concept in self.outputs)}{present:,} with, {absent:,} without)"
+        first, *others = counts
+        more = (f"{attribute.value_of(each) or attribute.threshold_of(each)} ({counts[each]:,})" for each in others)
+        return ", ".join([f"{first}  ({counts[first]:,})", *more])
 
 
 def read_labels(
@@ -63,46 +97,64 @@ def read_labels(
     concepts: Choices | None = None,
     names: Sequence[str | os.PathLike[str]] | None = None,
     count: int | None = None,
-    remembered: Choices | None = None,
+    origin: Mapping[str, Any] | None = None,
+    remembered: Mapping[str, str] | None = None,
+    invent: bool = False,
 ) -> Labels:
     """Rows match the inputs' `names`, or else `count` inputs by position.
 
-    `concepts` gives a column's expression, or with None or "", ignores it. `remembered` does the same for any of its
-    columns that the table happens to have.
+    `concepts` gives a column's expression, or one for each of its values; None or "" ignores the column. A bundle's
+    `origin` does the same for any of its columns that the table happens to have. With `invent`, a column that the
+    ontology lacks gets words of its own.
     """
-    reasoner, classes = Reasoner(ontology), [ontology.parse(output) for output in outputs]
+    reasoner, classes = Reasoner(hard_part(ontology)), [ontology.parse(output) for output in outputs]
     headings, files = Headings(reasoner, classes), None if names is None else [os.fspath(name) for name in names]
-    concepts, remembered = _checked(concepts), remembered or {}
-    mentioned = set(map(plain, [*concepts, *remembered]))
+    origin, concepts = origin or {"columns": remembered or {}}, _checked(concepts)
+    earlier = origin.get("columns", {}) | {each.column: each for each in stored_attributes(origin) if not each.is_flag}
+    mentioned = set(map(plain, [*concepts, *earlier, LABELLER]))
     table = read_table(source, lambda text: plain(text) in mentioned or _has_usual_name(text) or headings.knows(text))
     if not table.numbers:
         raise CemapError(f"{table.origin}: there are no labels. Give a row for each labelled input.")
-    chosen = _choices(table, remembered, strict=False) | _choices(table, concepts, strict=True)
-    ignored = [column.heading for column in table.columns if chosen.get(column.heading) == ""]
-    free = [column for column in table.columns if column.heading not in chosen]
+    chosen = _choices(table, earlier, strict=False) | _choices(table, concepts, strict=True)
+    labeller = next((column for column in table.columns if plain(column.heading) == plain(LABELLER)), None)
+    free = [column for column in table.columns if column.heading not in chosen and column is not labeller]
     class_column, class_labels = find_class_column(table, free, headings, reasoner, classes)
-    free = [column for column in free if column is not class_column]
-    keys, rows = _match_rows(table, free, headings, files, count)
-    if notes := [c.heading for c in free if not any(c is key for key in keys) and _is_note(c, headings)]:
-        ignored += notes
-        listed = ", ".join(map(repr, notes))
-        warnings.warn(f"{table.origin}: ignored, as text that is not in the ontology: {listed}.", stacklevel=2)
-    labelled = [c for c in table.columns if c.heading not in ignored and not any(c is k for k in (*keys, class_column))]
-    meanings = _resolve(table, labelled, chosen, headings, ontology)
-    values = class_labels | {meanings[column.heading]: _truths(table, column) for column in labelled}
-    if not values:
+    keys, rows = _match_rows(table, [column for column in free if column is not class_column], headings, files, count)
+
+    parts = (*keys, class_column, labeller)
+    labelled = [c for c in table.columns if chosen.get(c.heading) != "" and not any(c is part for part in parts)]
+    known = {
+        c.heading: _widened(table, c, each) for c in labelled if isinstance(each := chosen.get(c.heading), Attribute)
+    }
+    meanings = Interpreter(table, ontology, headings, invent).meanings(
+        [c for c in labelled if c.heading not in known], chosen
+    )
+    ontology, by_heading = meanings.ontology, {column.heading: column for column in labelled}
+    values = {ontology.show(concept): column for concept, column in class_labels.items()}
+    for heading, attribute in (known := known | {each.column: each for each in meanings.attributes}).items():
+        values |= zip(attribute.concepts, labels_of(table, by_heading[heading], attribute).T, strict=True)
+    if not values and not meanings.uncut:
         raise CemapError(f"{table.origin}: there are no labels. Give a column for each concept.")
-    columns = {concept: np.append(column, np.float32("nan"))[rows] for concept, column in values.items()}
+
+    def by_input(column: np.ndarray) -> np.ndarray:
+        return np.append(column, column.dtype.type("nan"))[rows]
+
+    columns = {concept: by_input(column) for concept, column in values.items()}
+    stated = {ontology.parse(name): column for name, column in columns.items()}
+    can_conflict = stated and any(axiom.kind != "Functional" for axiom in reasoner.ontology.axioms)
     numbers = [NO_ROW if row == NO_ROW else table.numbers[row] for row in rows]
-    if contradictions := find_contradictions(reasoner, columns, numbers, files):
+    if contradictions := find_contradictions(reasoner, stated, numbers, files) if can_conflict else ():
         warnings.warn(summary(table.origin, contradictions), stacklevel=2)
     return Labels(
-        columns={ontology.show(concept): column for concept, column in columns.items()},
-        resolution={heading: ontology.show(concept) for heading, concept in meanings.items()},
+        ontology=ontology,
+        columns=columns,
+        attributes=tuple(known.values()),
         outputs=tuple(map(ontology.show, classes)),
-        ignored=tuple(ignored),
+        ignored=(*(c.heading for c in table.columns if chosen.get(c.heading) == ""), *meanings.ignored),
         class_column=class_column.heading if class_column else None,
         contradictions=contradictions,
+        uncut={h: (each, by_input(numbers_of(table, by_heading[h]))) for h, each in meanings.uncut.items()},
+        labels_by=_labeller(labeller, rows) if labeller else None,
     )
 
 
@@ -110,31 +162,55 @@ def _has_usual_name(heading: str) -> bool:
     return bool(_NAMES_INPUTS.fullmatch(plain(heading)) or plain(heading) in USUAL_HEADINGS)
 
 
-def _is_note(column: Column, headings: Headings) -> bool:
-    cells = [cell for cell in set(column.cells) if not is_missing(cell)]
-    return bool(column.heading and cells) and not any(map(is_truth, cells)) and not headings.knows(column.heading)
+def _checked(concepts: Any) -> dict[str, Choice]:
+    def is_text(each: Any) -> bool:
+        return isinstance(each, str | None)
+
+    concepts = {} if concepts is None else concepts
+    if not isinstance(concepts, Mapping) or not all(
+        is_text(each) or (isinstance(each, Mapping) and all(map(is_text, each.values()))) for each in concepts.values()
+    ):
+        raise CemapError(
+            'concepts must map column names to expressions, as in {"Car": "has some Car"}, or to tables of values, '
+            'as in {"food": {"Positive": "praises some Food", "unknown": None}}.'
+        )
+    return {
+        str(heading): (each or "").strip() if is_text(each) else {str(value): text for value, text in each.items()}
+        for heading, each in concepts.items()
+    }
 
 
-def _checked(concepts: Any) -> Choices:
-    if concepts is None:
-        return {}
-    if not isinstance(concepts, Mapping) or not all(isinstance(each, str | None) for each in concepts.values()):
-        raise CemapError('concepts must map column names to expressions, as in {"Car": "has some Car"}.')
-    return {str(heading): expression for heading, expression in concepts.items()}
-
-
-def _choices(table: Table, choices: Choices, strict: bool) -> dict[str, str]:
+def _choices(table: Table, choices: Mapping[str, Any], strict: bool) -> dict[str, Any]:
     present = [column.heading for column in table.columns]
-    found: dict[str, str] = {}
-    for name, expression in choices.items():
+    found: dict[str, Any] = {}
+    for name, choice in choices.items():
         meant = [name] if name in present else [heading for heading in present if plain(heading) == plain(name)]
         if strict and not meant:
             raise CemapError(
                 f"{table.origin}: there is no column {name!r}, which `concepts` names. "
                 f"The columns are: {', '.join(filter(None, present))}."
             )
-        found |= dict.fromkeys(meant, (expression or "").strip())
+        found |= dict.fromkeys(meant, choice)
     return found
+
+
+def _widened(table: Table, column: Column, attribute: Attribute) -> Attribute:
+    """A category that the explainer has never met is none of those that it knows."""
+    met = set(map(folded, attribute.values))
+    if not met or not (new := [value for value in categories_in(column) if folded(value) not in met]):
+        return attribute
+    warnings.warn(
+        f"{table.place(column.cells.index(new[0]))}, column {column.heading!r}: {new[0][:40]!r} is not "
+        f"{attribute.choices}, so it counts as none of them{', like other new values' * (len(new) > 1)}.",
+        stacklevel=3,
+    )
+    return replace(attribute, values=attribute.values | dict.fromkeys(new))
+
+
+def _labeller(column: Column, rows: Sequence[int]) -> str | None:
+    cells = [column.cells[row] for row in rows if row != NO_ROW]
+    models = [cell.partition(":")[2].strip() for cell in cells if cell.lower().startswith("model:")]
+    return f"model:{', '.join(dict.fromkeys(models))}" if models else None
 
 
 def _match_rows(
@@ -170,54 +246,3 @@ def _match_rows(
 def _counts_rows(column: Column) -> bool:
     automatic = re.fullmatch(r"|unnamed:\d+|indexlevel0", plain(column.heading))
     return bool(automatic) and all(cell.isdigit() for cell in filter(None, column.cells))
-
-
-def _resolve(
-    table: Table, columns: Sequence[Column], chosen: Mapping[str, str], headings: Headings, ontology: Ontology
-) -> dict[str, Concept]:
-    owners: dict[Concept, str] = {}
-    problems: dict[str, str] = {}
-    for column in columns:
-        heading = column.heading
-        if not heading:
-            row = next((row for row, cell in enumerate(column.cells) if cell), 0)
-            raise CemapError(
-                f"{table.place(row)}: the value {column.cells[row][:40]!r} is in a column without a name. "
-                "Name the column, or look for a separator too many in that row."
-            )
-        try:
-            concept = ontology.parse(chosen[heading]) if heading in chosen else headings.resolve(heading)
-        except CemapError as error:
-            problems[heading] = f"is given as {chosen[heading]!r}. {error}" if heading in chosen else str(error)
-            continue
-        if concept in owners:
-            problems[heading] = f"means {ontology.show(concept)}, and so does the column {owners[concept]!r}."
-        owners.setdefault(concept, heading)
-    if problems:
-        lines = [f"the column {heading[:80]!r} {problem}" for heading, problem in problems.items()]
-        lines[_PROBLEMS_SHOWN:] = [f"and {len(lines) - _PROBLEMS_SHOWN} more columns"] * (len(lines) > _PROBLEMS_SHOWN)
-        first = json.dumps(next(iter(problems))[:80], ensure_ascii=False)
-        raise CemapError(
-            f"{table.origin}: " + "\n  ".join(lines) + f"\nRename a column, or give its meaning in `concepts`, "
-            f'as in {{{first}: "EXPRESSION"}}. There, "" ignores a column.'
-        )
-    return {heading: concept for concept, heading in owners.items()}
-
-
-def _truths(table: Table, column: Column) -> np.ndarray:
-    meaning = {cell: value_of(cell) for cell in dict.fromkeys(column.cells)}
-    for cell, value in meaning.items():
-        if value is None:
-            raise CemapError(
-                f"{table.place(column.cells.index(cell))}, column {column.heading!r}: {cell[:40]!r} is not a label. "
-                f"Write {SPELLINGS}, or leave it empty."
-            )
-    values = np.array([meaning[cell] for cell in column.cells], np.float32)
-    zeros = [cell for cell, value in meaning.items() if value == 0 and not cell.isalpha()]
-    if zeros and (values == -1).any():
-        raise CemapError(
-            f"{table.place(int((values == -1).argmax()))}, column {column.heading!r}: -1 may mean absent or unknown, "
-            f"because row {table.numbers[column.cells.index(zeros[0])]} has 0. Write absent in one way, and leave "
-            "unknown labels empty."
-        )
-    return np.maximum(values, 0)

@@ -1,6 +1,7 @@
 """Labels as a table of text, from whatever holds them."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import Any
 
 from cemap.errors import CemapError
 from cemap.labels import files
-from cemap.labels.values import is_truth
+from cemap.labels.values import is_truth, number_of
 
 MAX_COLUMNS = 1_000
 HEADING_WITHIN = 30  # rows that are not blank
@@ -101,12 +102,18 @@ def _text(cell: Any) -> str:
 def _heading_row(rows: files.Rows, is_heading: Callable[[str], bool]) -> tuple[tuple[int, int], int] | None:
     """How much the likeliest row looks like headings, and where it is."""
 
+    filled = list(islice((index for index, (_, cells) in enumerate(rows) if any(cells)), 2 * HEADING_WITHIN))
+    distinct = dict.fromkeys(tuple(rows[index][1][:MAX_COLUMNS]) for index in filled)
+    counts = Counter(cell for cells in distinct for cell in enumerate(cells))
+
     def likeness(cells: Sequence[str]) -> tuple[int, int]:
-        words = [cell for cell in cells[:MAX_COLUMNS] if cell and not is_truth(cell)]
+        """A category stands in its column many times, and a heading once."""
+        once = (cell for place, cell in enumerate(cells[:MAX_COLUMNS]) if counts[place, cell] == 1)
+        words = [cell for cell in once if cell and not is_truth(cell) and number_of(cell) is None]
         return sum(map(is_heading, words)), len(words)
 
-    filled = islice((index for index, (_, cells) in enumerate(rows) if any(cells)), HEADING_WITHIN)
-    return max(((likeness(rows[index][1]), index) for index in filled), key=lambda row: row[0], default=None)
+    candidates = ((likeness(rows[index][1]), index) for index in filled[:HEADING_WITHIN])
+    return max(candidates, key=lambda row: row[0], default=None)
 
 
 def _from_rows(origin: str, headings: Sequence[str], rows: files.Rows) -> Table:

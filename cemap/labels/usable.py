@@ -9,7 +9,7 @@ from cemap.labels.reading import Labels
 FEWEST = 3  # examples with a concept, and as many without it
 
 
-def usable_concepts(labels: Labels, outputs: Sequence[str] = ()) -> list[str]:
+def usable_concepts(labels: Labels, outputs: Sequence[str] = (), quiet: bool = False) -> list[str]:
     """Never an output, which would only be a reason for itself."""
     counts = {
         concept: (int((values == 1).sum()), int((values == 0).sum()))
@@ -25,6 +25,6 @@ def usable_concepts(labels: Labels, outputs: Sequence[str] = ()) -> list[str]:
     need = f"A concept needs {FEWEST} examples with it and {FEWEST} without."
     if len(scarce) == len(counts):
         raise CemapError(f"Every concept has too few examples: {listed}. {need} Label more inputs.")
-    if scarce:
+    if scarce and not quiet:
         warnings.warn(f"Skipped, with too few examples: {listed}. {need}", stacklevel=2)
     return [concept for concept in counts if concept not in scarce]

@@ -9,9 +9,11 @@ class Data:
     domain: Literal["custom"]
     inputs: str
     labels: str
-    ontology: str
+    ontology: str | None = None
     columns: tuple[str, ...] = ()  # of inputs in a CSV, Parquet or .npz file
-    concepts: dict[str, str] = field(default_factory=dict)
+    concepts: dict[str, str | dict[str, str]] = field(default_factory=dict)
+    learn_rules: bool | None = None
+    given: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,7 +42,7 @@ class Domain:
     def __init__(self, path: Path, study: Study) -> None:
         self.path, self.study, self.name, self.folder = path, study, slug(path.stem), path.parent
         data, model, paths = study.data, study.model, _existing(path, study)
-        self.ontology = read_ontology(paths["data.ontology"])
+        self.ontology = read_ontology(paths["data.ontology"]) if data.ontology else None
         is_named = isinstance(model.preprocess, str)
         self.source = open_source(paths["data.inputs"], paths["data.labels"], data.columns, raw=is_named)
         with seeded(study.seed):
@@ -55,6 +55,7 @@ class Domain:
         outputs = declared_outputs(self.module, model.outputs)
         given = self.source.rows, labels, self.ontology, outputs, model.layers, study.data.concepts
         options: dict[str, Any] = {"preprocess": self.preprocess, "task": model.task, "scores": model.scores}
+        options |= {"learn_rules": study.data.learn_rules, "given": study.data.given}
         with seeded(study.seed):
             try:
                 self.problem = pose_problem(self.module, *given, study.seed, **options)
@@ -79,11 +80,12 @@ class Domain:
             title=Title(self.name, textwrap.shorten(concepts, 100, placeholder=" ...")),
             network=SavedNetwork(self._network_stage(context.run), *_from_here(model.factory, self.folder), code),
             layers=self.problem.layers,
-            ontology=self.ontology,
+            ontology=self.problem.ontology,
             splits=copy_splits(self.files, labels.columns, self.parts, context.run, context.progress),
             citable=tuple(self.problem.citable),
             seed=self.study.seed,
-            origin={"domain": "custom", "columns": labels.choices},
+            origin={"domain": "custom", **labels.origin},
+            attachments=self.problem.attachments,
             compared=self.compared,
         )
         return [subject]
@@ -132,7 +134,9 @@ class Domain:
 
 
 def _existing(path: Path, study: Study) -> dict[str, Path]:
-    names = {f"data.{key}": getattr(study.data, key) for key in ("inputs", "labels", "ontology")}
+    names = {
+        f"data.{key}": getattr(study.data, key) for key in ("inputs", "labels", "ontology") if getattr(study.data, key)
+    }
     names |= {"model.weights": study.model.weights} if study.model.weights else {}
     paths = {key: path.parent / Path(name).expanduser() for key, name in names.items()}
     if missing := [f"{key}: {each}" for key, each in paths.items() if not each.exists()]:
