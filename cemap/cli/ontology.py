@@ -19,14 +19,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise CemapError("--use and --out go together: the ontology, and the folder for the bundle that has it.")
 
     from cemap.bundle.bundle import copy_with_ontology, read_attachments
-    from cemap.bundle.manifest import open_manifest
+    from cemap.bundle.manifest import current_copy, open_manifest
     from cemap.explain.justifier import Justifier
     from cemap.fitting.editing import adopted
     from cemap.labels.attributes import attributes_for, stored_attributes
     from cemap.logic import export, read_ontology
     from cemap.rules.learning.record import Record
 
-    folder = arguments.bundle.expanduser()
+    folder = current_copy(arguments.bundle.expanduser())
     manifest = open_manifest(folder)
     ontology, outputs = read_ontology(folder / manifest.ontology), manifest.network.output
     concepts, attachments = [card.concept for card in manifest.mappers], read_attachments(folder, manifest)

@@ -159,7 +159,8 @@ class Justifier:
         elif start != seen.world:
             text = f"What it saw conflicts. If the doubtful part is wrong, then {then}."
         elif any(seen.belief(subset) >= self.min_belief for subset in self.subsets(seen, goal)[:1]):
-            text = f"What it saw already implies that {then}."
+            met = "already implies that" if is_proof else "also meets a rule by which"
+            text = f"What it saw {met} it {self._phrase(goal)}."
         else:
             text = f"If its doubtful readings are right, then {then}."
         return Change(other, tuple(Fact(self.concepts[number], bool(end >> number & 1)) for number in changed), text)
@@ -222,6 +223,8 @@ class Justifier:
         denied = self.conclusion(rival.concept, False)
         against, reasons_for = self.reasons(seen, denied), self.reasons(seen, Observation(denied.concept, True))
         verdict, text = self._judge(denied, against, reasons_for)
+        if verdict == "justified" and against[0].rules and self.outputs.exclusive:  # the rule is for another output
+            text = f"It {self._phrase(denied)}. {text}"
         legal = number in legal_units(self.outputs, options.legal)
         return Contrast(
             concept=rival.concept,

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from cemap.errors import CemapError
 from cemap.labels.values import SPELLINGS, is_missing, number_of, value_of
 
@@ -89,10 +91,7 @@ def stored_columns(attributes: Sequence[Attribute], ignored: Sequence[str]) -> d
 def stored_attributes(origin: Mapping[str, Any]) -> list[Attribute]:
     """The reverse of `stored_columns`."""
     flags = [Attribute(column, (concept,)) for column, concept in origin.get("columns", {}).items() if concept]
-    return flags + [
-        Attribute(**{key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()})
-        for stored in origin.get("attributes", ())
-    ]
+    return flags + TypeAdapter(list[Attribute]).validate_python(origin.get("attributes", ()))
 
 
 def attributes_for(concepts: Sequence[str], known: Sequence[Attribute] = ()) -> tuple[Attribute, ...]:

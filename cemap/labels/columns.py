@@ -33,7 +33,7 @@ class _Meaning:
         return cls(list(dict.fromkeys(filter(None, values.values()))), values)
 
     def attribute(self, heading: str, ontology: Ontology) -> Attribute:
-        values = {value: concept and ontology.show(concept) for value, concept in self.values.items()}
+        values = {value: ontology.show(concept) if concept else None for value, concept in self.values.items()}
         inclusive = tuple(each for each, included in self.thresholds.items() if included)
         return Attribute(heading, tuple(map(ontology.show, self.concepts)), values, tuple(self.thresholds), inclusive)
 

@@ -14,7 +14,6 @@ from cemap.logic.syntax import (
     XSD,
     Class,
     Datatype,
-    Entity,
     Facets,
     Individual,
     Literal,
@@ -47,13 +46,10 @@ class Properties:
             return Restriction(property, "some", OneOf((next(stated, Literal(value)),)))
         nouns = [heading, re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]]
         for name in (*(value + noun for noun in nouns), heading + value, value):
-            found: list[Entity] = [
-                each for each in self._headings.entities(name) if isinstance(each, Class | Individual)
-            ]
+            found = [each for each in self._headings.entities(name) if isinstance(each, Class | Individual)]
             if len(found) == 1 and property:
-                return Restriction(
-                    property, "some", OneOf((found[0],)) if isinstance(found[0], Individual) else found[0]
-                )  # type: ignore[arg-type]
+                (filler,) = found
+                return Restriction(property, "some", OneOf((filler,)) if isinstance(filler, Individual) else filler)
             with suppress(CemapError):
                 if found:
                     return self._headings.resolve(name)
@@ -62,11 +58,11 @@ class Properties:
     def thresholds(self, property: Property) -> dict[float, tuple[Concept, bool]]:
         """Each bound that the axioms put on the property, as a lower bound, and whether that includes the number."""
         found: dict[float, tuple[Concept, bool]] = {}
-        for each in self._fillers(property):
-            for facet, bound in each.bounds if isinstance(each, Facets) else ():
+        for facets in (each for each in self._fillers(property) if isinstance(each, Facets)):
+            for facet, bound in facets.bounds:
                 with suppress(KeyError, ValueError):
                     inclusive = _BOUNDS[local_name(facet)]
-                    lower = Facets(each.datatype, ((XSD + ("minInclusive" if inclusive else "minExclusive"), bound),))  # type: ignore[union-attr]
+                    lower = Facets(facets.datatype, ((XSD + ("minInclusive" if inclusive else "minExclusive"), bound),))
                     found.setdefault(float(bound.text), (Restriction(property, "some", lower), inclusive))
         return dict(sorted(found.items()))
 
@@ -86,5 +82,5 @@ def above(ontology: Ontology, property: Property, thresholds: Sequence[float]) -
     )
     floating = (each for each in ranges if each in (Datatype(XSD + "double"), Datatype(XSD + "float")))
     datatype = ontology.show(next(floating, Datatype(XSD + "decimal")))
-    numbers = (np.format_float_positional(each, trim="-") for each in thresholds)
+    numbers = (np.format_float_positional(each, trim="0") for each in thresholds)
     return [ontology.parse(f'{ontology.show(property)} some {datatype}[> "{each}"^^{datatype}]') for each in numbers]

@@ -84,4 +84,4 @@ class Vocabulary:
 
 def _words(heading: str) -> str:
     concept = Class(TERMS + "heading")
-    return words.words(concept, Names([concept], {concept.iri: heading}))
+    return words.words(concept, Names([concept], {concept.iri: heading}, {}))

@@ -7,6 +7,7 @@ gets a second reason for when a mapper is unsure of the first.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ SUPPORT = 0.02  # the least share of all inputs that a rule covers, or a fifth o
 FEWEST = 3  # inputs that a rule covers
 MISTAKE = 2.0  # what an input with another answer costs, where one with this answer earns 1
 STILL_COUNTS = 0.4  # the share of its weight that an input keeps each time that it is covered
+SIGNIFICANCE = 2.5  # standard deviations by which each literal must raise the precision
 MOST_RULES = 12  # for one answer
 
 Body = tuple[Literal, ...]
@@ -64,25 +66,24 @@ def learn(
 def _propose(meets: np.ndarray, is_right: np.ndarray, fewest: float) -> _Candidates:
     """`meets` is bool (literals, inputs)."""
     table, chance = meets.astype(np.float32), is_right.mean()
-    known: dict[tuple[int, ...], float] = {}
 
-    def precision(body: tuple[int, ...]) -> float:
-        if body not in known:
-            known[body] = _shrunk(is_right[met := meets[list(body)].all(axis=0)].sum(), met.sum(), chance)
-        return known[body]
+    @cache
+    def counts(body: tuple[int, ...]) -> tuple[int, int]:
+        met = meets[list(body)].all(axis=0)
+        return int(is_right[met].sum()), int(met.sum())
 
     beam, kept = [()], list[tuple[int, ...]]()
     for _ in range(LONGEST):
         parents = np.array([table[list(body)].prod(axis=0) for body in beam])
         right, total = (parents * is_right) @ table.T, parents @ table.T
         shrunk = _shrunk(right, total, chance)
-        gains = shrunk - np.array([precision(body) for body in beam])[:, None]
+        gains = shrunk - np.array([_shrunk(*counts(body), chance) for body in beam])[:, None]
         merit = np.where((right >= fewest) & (gains > 0), np.sqrt(total) * (shrunk - chance) ** 2, 0)
         best = np.argsort(-merit, axis=None, kind="stable")[: min(3 * BEAM, np.count_nonzero(merit))]
         grown = dict.fromkeys(tuple(sorted((*beam[n // len(table)], n % len(table)))) for n in best.tolist())
-        beam = [
-            b for b in grown if all(_is_better(precision(b), precision(b[:n] + b[n + 1 :])) for n in range(len(b)))
-        ][:BEAM]
+        beam = [b for b in grown if all(_is_better(counts(b), counts(b[:n] + b[n + 1 :])) for n in range(len(b)))][
+            :BEAM
+        ]
         if not beam:
             break
         kept += beam
@@ -95,9 +96,12 @@ def _shrunk(right: Any, total: Any, chance: float) -> Any:
     return (right + chance) / (total + 1)
 
 
-def _is_better(longer: float, shorter: float) -> bool:
-    """A further literal must remove a tenth of the mistakes."""
-    return 1 - longer < 0.9 * (1 - shorter)
+def _is_better(longer: tuple[int, int], shorter: tuple[int, int]) -> bool:
+    """Whether a further literal removes more mistakes than chance would. Each pair counts right inputs and all."""
+    (right, total), (right_before, before) = longer, shorter
+    rate = right_before / before
+    spread = (rate * (1 - rate) * total * (before - total) / before) ** 0.5
+    return right - rate * total > max(1, SIGNIFICANCE * spread)
 
 
 def _cover(
