@@ -11,8 +11,10 @@ from cemap.explain.agents.motives import Motives
 from cemap.explain.agents.sentences import Sentences
 from cemap.explain.agents.wording import Wording, labelled_for_proofs
 from cemap.explain.explanation import Cause, Change, Claim, Decision, Explanation, Fact, Output, Reason
-from cemap.explain.justifier import NO_PROOF, Justifier, Seen, Subset
+from cemap.explain.justifier import NO_PROOF, Justifier
 from cemap.explain.options import PLAIN, Options, ranked, unit
+from cemap.explain.reasons.ranking import Reliance
+from cemap.explain.reasons.seen import Seen, Subset
 from cemap.logic import Observation, Ontology
 from cemap.logic.syntax import Not, all_of
 from cemap.networks.outputs import Outputs
@@ -28,8 +30,15 @@ class AgentJustifier(Justifier):
         self._wording = Wording(ontology, concepts, self.motives.rulebook.classes)
 
     def explain(
-        self, scores: np.ndarray, probabilities: Sequence[float], options: Options = PLAIN, *, brief: bool = False
+        self,
+        scores: np.ndarray,
+        probabilities: Sequence[float],
+        options: Options = PLAIN,
+        *,
+        brief: bool = False,
+        reliance: Reliance | None = None,
     ) -> Explanation:
+        """`reliance` is not used: it is not measured for agents."""
         seen = self.see(probabilities)
         legal = self.motives.legal(seen) if options.legal is None else options.legal
         stuck = options.legal is None and not legal  # a finished game, or a misreading: the network still has a choice

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from cemap.explain.agents.rules import ActionRule, Rulebook
-from cemap.explain.justifier import Justifier, Seen, Subset
+from cemap.explain.justifier import Justifier
+from cemap.explain.reasons.seen import Seen, Subset
 from cemap.logic import Concept, Observation, Ontology
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cemap.explain.agents.motives import Motive, Motives
 from cemap.explain.agents.wording import Wording
 from cemap.explain.explanation import Claim, Reason, Verdict
-from cemap.explain.justifier import Seen
+from cemap.explain.reasons.seen import Seen
 
 
 @dataclass(frozen=True)
