@@ -26,9 +26,9 @@ from cemap.explain.reasons.wording import rule_lines, summary
 from cemap.labels.attributes import Attribute, attributes_for
 from cemap.logic import Justification, Observation, Ontology, phrase
 from cemap.logic.english.words import listed
+from cemap.logic.marks import is_marked
 from cemap.logic.syntax import asserted
 from cemap.networks.outputs import Outputs
-from cemap.rules.learning.axioms import is_marked
 from cemap.rules.learning.record import Record, answers_of
 
 MIN_BELIEF = 0.5

@@ -13,10 +13,10 @@ import numpy as np
 from pysat.solvers import MinisatGH
 
 from cemap.logic import Concept, Observation, Ontology, Reasoner
+from cemap.logic.marks import hard_part
 from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.diagram import Combination
 from cemap.networks.outputs import Outputs
-from cemap.rules.learning.axioms import hard_part
 
 ANSWER_OUTPUTS = 100  # in one answer, those that hold first
 CASES = 16  # the commonest answers. Inputs with any other are held only to the ontology itself

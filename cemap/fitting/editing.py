@@ -11,8 +11,8 @@ from cemap.fitting.grounding import Grounding, knowledge_of
 from cemap.labels import Labels
 from cemap.labels.attributes import Attribute
 from cemap.logic import Ontology, extended
+from cemap.logic.marks import INPUT, assumption, assumptions
 from cemap.logic.syntax import asserted
-from cemap.rules.learning.axioms import INPUT, assumption, assumptions
 from cemap.rules.learning.record import UNLABELLED, Record
 
 

@@ -13,7 +13,7 @@ from cemap.fitting.coverage import Coverage, coverage, heads, justified_rows
 from cemap.labels import Labels
 from cemap.labels.attributes import Attribute, attributes_for
 from cemap.logic import Observation, Ontology, extended
-from cemap.rules.learning.axioms import assumption, learned
+from cemap.logic.marks import assumption, learned
 from cemap.rules.learning.conjunctions import learn
 from cemap.rules.learning.record import Literal, Record
 from cemap.rules.learning.thresholds import learn_thresholds

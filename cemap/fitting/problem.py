@@ -21,11 +21,11 @@ from cemap.labels import Labels, read_labels, usable_concepts
 from cemap.labels.reading import Choices
 from cemap.labels.vocabulary import are_made_up, ontology_of_outputs
 from cemap.logic import Ontology
+from cemap.logic.marks import hard_part
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.survey import Layers, choose_layers
 from cemap.networks.taps import OUTPUT
-from cemap.rules.learning.axioms import hard_part
 from cemap.rules.learning.record import FILE, Record, answers_of
 
 MOST_ROWS = 10_000  # of a part, to learn rules from or to measure them on

@@ -21,8 +21,8 @@ from cemap.labels.rows import NO_ROW, by_name, by_position
 from cemap.labels.table import Column, Table, read_table
 from cemap.labels.values import is_truth
 from cemap.logic import Ontology, Reasoner
+from cemap.logic.marks import hard_part
 from cemap.logic.syntax import Property
-from cemap.rules.learning.axioms import hard_part
 
 _NAMES_INPUTS = re.compile(
     r"(image|img|file|input|sample|picture|photo)*(name|path|id)?s?|index|unnamed:\d+|indexlevel0"

@@ -15,9 +15,9 @@ from cemap.errors import CemapError
 from cemap.explain.reasons.seen import Subset, bits_of
 from cemap.explain.reasons.worlds import Worlds
 from cemap.logic import Concept, Observation, Ontology, Reasoner
+from cemap.logic.marks import assumptions, hard_part, is_assumption, is_soft, observation_of
 from cemap.logic.reasoning.inclusions import exclusive
 from cemap.logic.syntax import And, Axiom, Class, Not, Or, Restriction, Term, asserted, walk
-from cemap.rules.learning.axioms import assumptions, hard_part, is_assumption, is_soft, observation_of
 
 _ABOUT_INDIVIDUALS = ("Type", "Fact", "NotFact")
 

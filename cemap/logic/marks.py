@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cemap.logic import Concept, Observation, Ontology
-from cemap.logic.syntax import Axiom, Class, Not, all_of, asserted
+from cemap.logic.ontology import Ontology
+from cemap.logic.syntax import Axiom, Class, Concept, Not, Observation, all_of, asserted
 
 INPUT = Class("urn:cemap:terms#NetworkInput")  # what is given is said of this class, and not of the inputs' parts
 
