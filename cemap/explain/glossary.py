@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cemap.explain.agents.wording import readable
 from cemap.labels.attributes import Attribute
 from cemap.logic import Observation, Ontology, phrase
 from cemap.logic.english.words import capitalised
@@ -40,6 +41,8 @@ class Glossary:
 
 def glossary(ontology: Ontology, outputs: Outputs, attributes: Sequence[Attribute]) -> Glossary:
     def said(name: str, holds: bool) -> str:
+        if outputs.kind == "action":
+            return readable(ontology, name, holds)
         return phrase(ontology, Observation(ontology.parse(name), holds))
 
     def title(name: str, holds: bool) -> str:

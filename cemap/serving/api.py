@@ -27,7 +27,7 @@ HEALTH_PATIENCE = 5  # seconds
 def create_api(service: Service) -> FastAPI:
     api = FastAPI(title="cemap", version=__version__, redoc_url=None, generate_unique_id_function=lambda r: r.name)
     api.state.service = service
-    api.add_middleware(service.metrics.middleware, names=service.offers)
+    api.add_middleware(service.metrics.middleware, names=service.bundles)
     api.exception_handler(CemapError)(_refusal)
     api.exception_handler(RequestValidationError)(_bad_parameter)
     if service.token:
@@ -44,12 +44,12 @@ def create_api(service: Service) -> FastAPI:
     @api.get("/healthz", responses=errors(503))
     async def healthz() -> dict[str, str]:
         """Answer once all three deployments are ready."""
-        steps = (service.relay.network, service.relay.mappers, service.relay.reasoner)
+        steps = (service.batcher.network, service.batcher.mappers, service.batcher.reasoner)
         await asyncio.gather(*(ask(step.ready, patience=HEALTH_PATIENCE) for step in steps))
         return {"status": "ok"}
 
     if not service.token:  # the description is open to all
-        narrow(api.openapi(), [offer.listing for offer in service.offers.values()])
+        narrow(api.openapi(), [each.listing for each in service.bundles.values()])
     return api
 
 

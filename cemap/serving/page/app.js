@@ -1,88 +1,82 @@
-import { ask, request, useToken } from "./api.js";
+import { ask, request } from "./api.js";
+import { audit } from "./audit.js";
 import { startGame } from "./board.js";
-import { byId, fill, make, note, percent, reporting, superseding } from "./dom.js";
-import { heatMaps, showExplanation } from "./explanation.js";
+import { byId, fill, make, slot } from "./dom.js";
+import { formFor } from "./form.js";
+import { showResult } from "./result.js";
+import { samples } from "./samples.js";
+import { METHODS } from "./words.js";
 
-const newBundle = superseding();
-const newInput = superseding();
-let bundles, bundle, latest; // the last gives the input that is shown
+const showSamples = slot(byId("samples"));
+let bundles, bundle, form, leaving;
+let latest; // gives the input that is shown
 
 async function start() {
-  try {
-    bundles = await request("");
-  } catch (error) {
-    if (error.status !== 401) throw error;
-    const tried = !byId("login").hidden;
-    byId("login").hidden = false;
-    byId("token").focus();
-    if (tried) throw new Error("The token is wrong.");
-    return;
-  }
-  byId("login").hidden = true;
+  bundles = await request("");
+  const wanted = new URLSearchParams(location.search).get("bundle");
+  fill(byId("bundle"), bundles.map(({ name }) => make("option", { value: name, selected: name === wanted }, name)));
   byId("main").hidden = byId("choice").hidden = false;
-  fill(byId("bundle"), bundles.map(({ name }) => make("option", {}, name)));
-  await choose();
+  choose();
 }
 
-async function choose() {
-  const signal = newBundle();
+function choose() {
+  leaving?.abort();
+  leaving = new AbortController();
   bundle = bundles[byId("bundle").selectedIndex];
-  const { correct, examples } = bundle.audit;
-  const [input] = bundle.inputs;
-  fill(byId("audit"), examples && `Its reason is true of ${percent(correct)} of ${examples.toLocaleString("en")} held-out inputs.`);
-  clear("Give an input to see why the network answers as it does.");
+  history.replaceState(null, "", `?${new URLSearchParams({ bundle: bundle.name })}`);
+  document.title = `${bundle.name} · cemap`;
   latest = null;
-  fill(byId("method"), bundle.methods.map((name) => make("option", {}, name)));
+  form = formFor(bundle);
+  markSource(null);
+  fill(byId("fields"), form?.fields);
+  fill(byId("audit"), audit(bundle));
+  fill(byId("method"), bundle.methods.map((value) => make("option", { value }, METHODS[value].name)));
+  byId("typed").hidden = !form;
   byId("way").hidden = bundle.methods.length < 2;
-  byId("typed").hidden = input.kind === "image";
-  byId("values").placeholder = shapeOf(input);
-  byId("sampled").hidden = true;
   byId("game").hidden = !bundle.game;
-  const samples = await ask(bundle, "samples", { signal });
-  byId("sampled").hidden = !samples.length;
-  fill(byId("samples"), samples.map(sampleButton));
-  if (bundle.game) await startGame(bundle, newInput);
+  showResult(() => null, "");
+  showSamples(offerSamples);
+  if (bundle.game) startGame(bundle, leaving.signal);
 }
 
-function shapeOf({ shape, fields }) {
-  if (fields) return Object.entries(fields).map(([name, field]) => `${name}: ${shapeOf(field)}`).join("; ");
-  return shape ? `an array of shape (${shape.join(", ")})` : "";
+async function offerSamples(signal) {
+  const held = await ask(bundle, "samples", { signal });
+  const use = (number, button) => {
+    markSource(button);
+    if (held[number].preview.input != null) form?.write(held[number].preview.input);
+    return explain((signal) => ask(bundle, `samples/${number}`, { signal }));
+  };
+  const { content, buttons } = samples(bundle, held, (number, button) => use(number, button).then(revealAnswer));
+  if (held.length && !latest && !bundle.game) use(0, buttons[0]);
+  return content;
 }
 
-function sampleButton({ name, preview }, number) {
-  const onclick = reporting(() => explain((signal) => ask(bundle, `samples/${number}`, { signal })));
-  return make("button", { onclick }, preview.picture ? make("img", { src: preview.picture, alt: name }) : preview.values);
+// Shows where the input came from: a sample's button, a file, or neither.
+function markSource(source) {
+  for (const button of byId("samples").querySelectorAll("[aria-pressed]")) button.ariaPressed = "false";
+  if (source instanceof Element) source.ariaPressed = "true";
+  fill(byId("chosen"), source instanceof File && source.name);
 }
 
-function clear(text) {
-  fill(byId("summary"), note(text));
-  fill(byId("details"));
-  return newInput();
-}
-
-async function explain(getBody) {
-  const signal = clear("Explaining…");
-  const method = byId("method").value;
-  const again = (query) => ask(bundle, "explain", { body, signal, query: { method, ...query } });
-  let body, explanation, preview;
+function explain(getBody) {
   latest = getBody;
-  try {
-    body = await getBody(signal);
-    [explanation, preview] = await Promise.all([again({ heat_maps: method === "soft_tree" }), ask(bundle, "preview", { body, signal })]);
-  } catch (error) {
-    if (!signal.aborted) fill(byId("summary"));
-    throw error;
-  }
-  const whyNot = (number) => again({ why_not: bundle.outputs[number] });
-  const pictures = showExplanation(bundle, explanation, preview, whyNot, signal);
-  byId("summary").scrollIntoView({ block: "nearest" });
-  if (!preview.picture || method !== "ontology") return;
-  try {
-    const { heat_maps } = await again({ heat_maps: true });
-    pictures.append(...heatMaps(explanation, heat_maps, preview.picture));
-  } catch (error) {
-    if (error.status !== 400) throw error; // not every network has feature maps
-  }
+  const method = byId("method").value;
+  return showResult(async (signal) => {
+    const body = await getBody(signal);
+    const again = (query, signal) => ask(bundle, "explain", { body, signal, query: { method, ...query } });
+    const [explanation, preview] = await Promise.all([
+      again({ heat_maps: method === "soft_tree" }, signal),
+      ask(bundle, "preview", { body, signal }),
+    ]);
+    if (body instanceof File && preview.input != null) form?.write(preview.input);
+    return { bundle, explanation, preview, again };
+  }, "Explaining…");
+}
+
+// On a phone, the answer is below the inputs.
+function revealAnswer() {
+  const { top } = byId("answer").getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) byId("answer").scrollIntoView();
 }
 
 function onFiles(event, files) {
@@ -90,25 +84,20 @@ function onFiles(event, files) {
   event.preventDefault();
   const [file] = files;
   byId("file").value = ""; // so that the same file can be chosen again
-  return explain(() => file);
+  markSource(file);
+  explain(() => file).then(revealAnswer);
 }
 
-function onSubmit(id, work) {
-  byId(id).onsubmit = reporting((event) => {
-    event.preventDefault();
-    return work();
-  });
-}
-
-onSubmit("login", () => {
-  useToken(byId("token").value.trim());
-  return start();
-});
-onSubmit("typed", () => explain(() => new Blob([byId("values").value])));
-byId("bundle").onchange = reporting(choose);
-byId("method").onchange = reporting(() => latest && explain(latest));
-byId("file").onchange = reporting((event) => onFiles(event, event.target.files));
-document.ondrop = reporting((event) => onFiles(event, event.dataTransfer.files));
-document.addEventListener("paste", reporting((event) => onFiles(event, event.clipboardData.files)));
+byId("typed").onsubmit = (event) => {
+  event.preventDefault();
+  let body;
+  markSource(null);
+  explain(() => (body ??= { input: form.read() })).then(revealAnswer);
+};
+byId("bundle").onchange = choose;
+byId("method").onchange = () => latest && explain(latest);
+byId("file").onchange = (event) => onFiles(event, event.target.files);
+document.ondrop = (event) => onFiles(event, event.dataTransfer.files);
+document.addEventListener("paste", (event) => onFiles(event, event.clipboardData.files));
 document.ondragover = (event) => event.preventDefault();
-reporting(start)();
+slot(byId("start"))(start, "Loading…");

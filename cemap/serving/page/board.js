@@ -1,25 +1,26 @@
 // Tic-tac-toe. The service moves for X, and says when the game is over.
 
 import { ask } from "./api.js";
-import { byId, fill, make, reporting } from "./dom.js";
-import { showExplanation } from "./explanation.js";
+import { byId, fill, make, slot } from "./dom.js";
+import { showResult } from "./result.js";
 
 const ROWS = ["top", "middle", "bottom"];
 const COLUMNS = ["left", "middle", "right"];
 const ENDINGS = { X: "X wins.", O: "You win.", draw: "A draw." };
 const ARROWS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -3, ArrowDown: 3 };
-const EMPTY = ".".repeat(9);
+const START = { board: ".".repeat(9) };
 
 const nameOf = (cell) => (cell === 4 ? "centre" : `${ROWS[Math.floor(cell / 3)]}-${COLUMNS[cell % 3]}`);
 
-export function startGame(bundle, newInput) {
-  let turn = { board: EMPTY };
-  let waiting = false;
-  const isFree = (cell) => !waiting && !turn.ending && turn.board[cell] === ".";
+export function startGame(bundle, leaving) {
+  const showMove = slot(byId("moving"), leaving);
+  let turn = START; // the last that the service gave
+  let pending = null; // the board that it is being asked about
+  const isFree = (cell) => !pending && turn !== START && !turn.ending && turn.board[cell] === ".";
 
-  const cells = [...EMPTY].map((_, cell) =>
+  const cells = [...START.board].map((_, cell) =>
     make("button", {
-      onclick: reporting(() => isFree(cell) && move(`${turn.board.slice(0, cell)}O${turn.board.slice(cell + 1)}`)),
+      onclick: () => isFree(cell) && move(`${turn.board.slice(0, cell)}O${turn.board.slice(cell + 1)}`),
       onkeydown(event) {
         if (!(event.key in ARROWS)) return;
         event.preventDefault();
@@ -28,32 +29,44 @@ export function startGame(bundle, newInput) {
     }),
   );
 
-  function draw(board) {
-    cells.forEach((button, cell) => {
-      fill(button, board[cell].replace(".", ""));
-      button.ariaLabel = `${nameOf(cell)}: ${board[cell].replace(".", "free")}`;
+  function draw() {
+    [...(pending ?? turn.board)].forEach((mark, cell) => {
+      const button = fill(cells[cell], mark.replace(".", ""));
+      button.ariaLabel = `${nameOf(cell)}: ${mark.replace(".", "free")}`;
       button.ariaDisabled = !isFree(cell);
+      button.dataset.mark = mark;
       button.classList.toggle("latest", cell === turn.cell);
     });
+    const played = turn.explanation && `X played ${nameOf(turn.cell)}. `;
+    fill(byId("turn"), pending ? "X is choosing…" : turn !== START && [played, ENDINGS[turn.ending] ?? "Your move."]);
   }
 
-  async function move(board) {
-    const signal = newInput();
-    waiting = true;
-    draw(board);
-    try {
-      turn = await ask(bundle, "move", { query: { board }, signal });
-    } finally {
-      waiting = false;
-      draw(turn.board);
-    }
-    fill(byId("turn"), turn.explanation && `X played ${nameOf(turn.cell)}. `, ENDINGS[turn.ending] ?? "Your move.");
-    if (!turn.explanation) return;
-    const whyNot = async (why_not) => (await ask(bundle, "move", { query: { board, why_not }, signal })).explanation;
-    showExplanation(bundle, turn.explanation, turn, whyNot, signal);
+  // A move that fails is taken back, and the explanation of the move before stays in use.
+  const move = (board) =>
+    showMove(async (signal) => {
+      pending = board;
+      draw();
+      try {
+        turn = await ask(bundle, "move", { query: { board }, signal });
+      } finally {
+        if (!signal.aborted) {
+          pending = null;
+          draw();
+        }
+      }
+      const { explanation, picture } = turn;
+      const again = async ({ why_not }, signal) =>
+        (await ask(bundle, "move", { query: { board, why_not: bundle.outputs.indexOf(why_not) }, signal })).explanation;
+      if (explanation) showResult(() => ({ bundle, explanation, preview: { picture }, again, inGame: true }));
+    });
+
+  function newGame() {
+    turn = START;
+    showResult(() => null);
+    move(START.board);
   }
 
   fill(byId("board"), cells);
-  byId("again").onclick = reporting(() => move(EMPTY));
-  return move(EMPTY);
+  byId("again").onclick = newGame;
+  newGame();
 }

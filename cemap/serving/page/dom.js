@@ -12,27 +12,32 @@ export function fill(element, ...children) {
 }
 
 export const note = (...children) => make("p", { className: "note" }, children);
-export const section = (title, ...children) => make("section", {}, make("h3", {}, title), children);
-export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const callout = (tone, ...children) => make("div", { className: `callout ${tone}` }, children);
+export const card = (title, ...children) => make("section", { className: "card" }, make("h2", {}, title), children);
+export const folded = (title, ...children) => make("details", {}, make("summary", {}, title), children);
 
-// An event handler that shows what goes wrong.
-export function reporting(work) {
-  return async (...given) => {
-    fill(byId("error"));
-    try {
-      await work(...given);
-    } catch (error) {
-      if (error.name !== "AbortError") fill(byId("error"), error.message);
-    }
-  };
+export function bar(share) {
+  const filled = make("i", {});
+  filled.style.width = `${100 * Math.min(1, Math.max(0, share))}%`;
+  return make("span", { className: "bar", ariaHidden: "true" }, filled);
 }
 
-// Each call cancels the requests that were made with the signal of the call before.
-export function superseding() {
+// A place on the page that shows one thing at a time: that it is waiting, what `work` gave, or what went wrong.
+// Each call ends the call before, and so does `outer`. An answer that comes after its end is dropped.
+export function slot(element, outer) {
   let controller;
-  return () => {
+  return async function show(work, waiting) {
     controller?.abort();
     controller = new AbortController();
-    return controller.signal;
+    const signal = outer ? AbortSignal.any([outer, controller.signal]) : controller.signal;
+    fill(element, waiting && make("p", { className: "note waiting" }, waiting));
+    let content;
+    try {
+      content = await work(signal);
+    } catch (error) {
+      const retry = !error.refused && make("button", { onclick: () => show(work, waiting) }, "Try again");
+      content = callout("bad", make("p", { role: "alert" }, error.message), retry);
+    }
+    if (!signal.aborted) fill(element, content);
   };
 }

@@ -1,0 +1,20 @@
+// The audit that is stored in a bundle: how often its reasons are true, beside the controls.
+
+import { bar, callout, make, note } from "./dom.js";
+import { count, percent } from "./words.js";
+
+const CONTROLS = { output_only: "Mappers that see only the output", untrained: "Mappers on an untrained network" };
+
+export function audit({ audit: { correct, examples, controls, summary, rules, labels_by } }) {
+  if (!examples) return null;
+  const row = (name, share) => make("li", {}, make("span", {}, name), make("b", {}, percent(share)), bar(share));
+  const rivals = Object.entries(CONTROLS).filter(([key]) => controls?.[key] != null);
+  return [
+    make("h2", {}, "Can its reasons be trusted?"),
+    summary && make("p", {}, summary),
+    labels_by && callout("doubt", `The labels were model-labelled (${labels_by}), so “true” here means that this model agrees.`),
+    note(`The share of ${count(examples)} held-out inputs that get a true reason${rivals.length ? ", beside controls" : ""}:`),
+    make("ul", { className: "shares" }, row("This bundle", correct), rivals.map(([key, name]) => row(name, controls[key]))),
+    rules?.precision != null && note(`Where one of its ${count(rules.count)} learned or soft rules applies, it gives the network's output ${percent(rules.precision)} of the time.`),
+  ];
+}
