@@ -44,7 +44,7 @@ def main():
     (ROOT / "benchmarks" / "results").mkdir(exist_ok=True)
     csv.write_csv(rows, ROOT / "benchmarks" / "results" / "study.csv")
     found, losses = findings(rows), Losses.of(rows)
-    pictures = [found[name] for name in ("by_category", "by_complexity", "from_the_best")]
+    pictures = [found[name].wide for name in ("by_category", "by_complexity", "from_the_best")]
     for number, picture in enumerate([draw_cell(parse_cell(found["cell"]["cell"])), *pictures], 8):
         (ROOT / "docs" / "images" / f"figure-{number}.svg").write_text(picture)
 

@@ -69,11 +69,13 @@ def test_claims_hold_fail_or_stay_open_as_the_truth_is():
     assert np.mean(by_luck) < 0.1
 
 
-@pytest.mark.parametrize("size", [{}, {"levels": [2], "concepts": ["<b>$x$ & y"], "trials": 1}])
+@pytest.mark.parametrize("size", [{}, {"levels": [2], "concepts": ["<b>$x$ & y"]}])
 def test_figures_are_drawn_for_any_size_of_study(size):
-    found = findings(results(2, **size))
-    for name in ("by_category", "by_complexity", "from_the_best"):
-        assert "After choosing on validation" in "".join(ElementTree.fromstring(found[name]).itertext())
+    found = findings(results(2, trials=1, **size))
+    charts = [found[name] for name in ("by_category", "by_complexity", "from_the_best") if found[name]]
+    assert len(charts) == (2 if size else 3)  # there is no chart over one complexity
+    for picture in (picture for chart in charts for picture in (chart.wide, chart.narrow)):
+        assert "After choosing on validation" in "".join(ElementTree.fromstring(picture).itertext())
 
 
 def test_there_are_no_findings_without_both_sides():

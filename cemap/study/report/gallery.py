@@ -2,23 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cemap.api.explainer import Explainer
 from cemap.bundle.bundle import Bundle, read_bundle
 from cemap.errors import CemapError
 from cemap.explain.audit import is_correct
-from cemap.explain.overlays import overlay, picture_uri, preview
+from cemap.explain.explanation import Explanation, Highlight
+from cemap.explain.overlays import overlay
 from cemap.formats import read_manifest, write_manifest
-from cemap.inputs.batches import prepare
-from cemap.networks.inputs import ImageInput
+from cemap.inputs.images import picture_uri
 from cemap.study.report.samples import sample_truths, samples_at
 from cemap.study.subjects import Subject
 from cemap.study.tables import read_rows
 
 FORMAT, VERSION = "cemap-gallery", 1
 EXAMPLES, HEAT_MAPS, SURROGATE_EXAMPLES = 8, 3, 4
+CHARACTERS = 800  # of a text
+FAINT = 0.3  # a highlight below this share of its concept's heaviest is left out
 
 Card = dict[str, Any]
 
@@ -28,7 +34,7 @@ def gallery_path(run: Path, bundle: str) -> Path:
 
 
 def write_gallery(run: Path, subject: Subject) -> None:
-    bundle = read_bundle(run / "bundles" / subject.title.name, subject.network.builder)
+    bundle = read_bundle(run / "bundles" / subject.title.name, subject.network.builder, subject.network.preparer)
     test, ids = subject.splits["test"], [case["input"] for case in bundle.audit["worst"]]
     worst = read_rows([test], ["input", *test.manifest["concepts"]], ids).to_pylist() if ids else []
     content = {
@@ -44,8 +50,8 @@ def read_gallery(run: Path, bundle: Mapping[str, Any]) -> dict[str, Any]:
     """`bundle` is its entry in `run.json`."""
     if (path := gallery_path(run, bundle["name"])).exists():
         return read_manifest(path, FORMAT, VERSION)
-    own = read_bundle(run / "bundles" / bundle["name"])
-    return {"examples": _first_samples(run, own, bundle["complexity"]), "worst": []}
+    stored = read_bundle(run / "bundles" / bundle["name"])
+    return {"examples": _first_samples(run, stored, bundle["complexity"]), "worst": []}
 
 
 def _first_samples(run: Path, bundle: Bundle, complexity: int | None) -> list[Card]:
@@ -73,32 +79,55 @@ def _surrogates(run: Path, bundle: Bundle, complexity: int | None) -> dict[str, 
 def _cards(
     bundle: Bundle, names: Sequence[str], inputs: Sequence[Any], truths: Sequence[Mapping[str, Any]]
 ) -> list[Card]:
-    explainer, spec = Explainer(bundle), bundle.network.input
+    explainer = Explainer(bundle)
     explanations = explainer.explain_batch(inputs)
-    with suppress(CemapError):  # not every network has feature maps
-        explanations = explainer.explain_batch(inputs, heat_maps=True) if isinstance(spec, ImageInput) else explanations
-    cards = []
-    for name, x, truth, explanation in zip(names, inputs, truths, explanations, strict=True):
-        prepared: Any = prepare(x, spec)
-        label, claims = (
-            truth.get(explanation.output.concept),
-            explanation.reason.observations if explanation.reason else (),
-        )
-        false = [claim for claim in claims if truth.get(claim.concept) == (not claim.holds)]
-        # A denied concept is nowhere, so it has no picture.
-        seen = [claim.concept for claim in claims if claim.holds and claim.concept in (explanation.heat_maps or {})]
-        cards.append(
-            {
-                "name": name,
-                **vars(preview(prepared, spec)),
-                "heat_maps": {
-                    concept: picture_uri(overlay(prepared, (explanation.heat_maps or {})[concept], least=128))
-                    for concept in seen[:HEAT_MAPS]
-                },
-                "explanation": {key: value for key, value in explanation.to_dict().items() if key != "heat_maps"},
-                "output_right": None if label is None else label == explanation.output.holds,
-                "correct": is_correct(explanation, truth),
-                "false": [vars(claim) for claim in false],
-            }
-        )
-    return cards
+    if bundle.network.input.form in ("image", "text"):
+        with suppress(CemapError):  # not every network has feature maps
+            explanations = explainer.explain_batch(inputs, heat_maps=True)
+    rows = zip(names, inputs, explanations, truths, strict=True)
+    return [{"name": name, **_shown(bundle, x, told), **_judged(told, truth)} for name, x, told, truth in rows]
+
+
+def _shown(bundle: Bundle, x: Any, explanation: Explanation) -> Card:
+    """The input, and where its cited concepts were seen. A denied concept is nowhere."""
+    spec, maps, highlights = bundle.network.input, explanation.heat_maps or {}, explanation.highlights or {}
+    prepared = spec.prepare(x)
+    preview, pixels, text = spec.preview(prepared), spec.picture(prepared), spec.text(prepared)
+    cited = [claim.concept for claim in explanation.evidence.observations if claim.holds]
+    mapped = [concept for concept in cited if concept in maps][:HEAT_MAPS]
+    variables = bundle.origin.get("variables", ())
+    is_state = isinstance(preview.input, list) and np.shape(preview.input) == (len(variables),)
+    named = (f"{name}: {value:.3g}" for name, value in zip(variables, preview.input or (), strict=True))
+    return {
+        "picture": preview.picture,
+        "values": ", ".join(named) if is_state else preview.values,
+        "passages": text and passages(text, {concept: highlights.get(concept, ()) for concept in cited}),
+        "heat_maps": {each: picture_uri(overlay(pixels, maps[each], 128)) for each in mapped if pixels is not None},
+    }
+
+
+def passages(text: str, highlights: Mapping[str, Sequence[Highlight]]) -> list[tuple[str, str | None]]:
+    """The start of a text in pieces, each with the concept that was seen most strongly there, if any."""
+    concepts: list[str | None] = [None] * min(len(text), CHARACTERS)
+    strong = (
+        (span, concept)
+        for concept, spans in highlights.items()
+        for span in spans
+        if span.weight >= FAINT * max(each.weight for each in spans)
+    )
+    for span, concept in sorted(strong, key=lambda pair: pair[0].weight):
+        concepts[span.start : span.end] = [concept] * len(concepts[span.start : span.end])
+    runs = groupby(zip(text, concepts, strict=False), key=itemgetter(1))
+    pieces = [("".join(character for character, _ in run), concept) for concept, run in runs]
+    return [*pieces, ("…", None)] if len(text) > CHARACTERS else pieces
+
+
+def _judged(explanation: Explanation, truth: Mapping[str, Any]) -> Card:
+    label, claims = truth.get(explanation.output.concept), explanation.evidence.observations
+    told = explanation.to_dict()
+    return {
+        "explanation": {key: value for key, value in told.items() if key not in ("heat_maps", "highlights")},
+        "output_right": None if label is None else label == explanation.output.holds,
+        "correct": is_correct(explanation, truth),
+        "false": [vars(claim) for claim in claims if truth.get(claim.concept) == (not claim.holds)],
+    }

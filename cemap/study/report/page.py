@@ -10,13 +10,15 @@ import pyarrow.parquet as pq
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cemap.errors import CemapError
-from cemap.explain.overlays import data_uri
+from cemap.inputs.images import data_uri
+from cemap.logic.english.words import capitalised, listed
 from cemap.mapping.cells import parse_cell
 from cemap.storage import Location
 from cemap.study.folder import MANIFEST, PUBLISHED, REPORT, read_run
 from cemap.study.report.findings.section import findings
 from cemap.study.report.gallery import read_gallery
 from cemap.study.report.pictures import draw_cell
+from cemap.study.report.words import words_of
 from cemap.study.results import RESULTS, method_name
 
 Row = Mapping[str, Any]
@@ -37,7 +39,7 @@ def render_report(run: Path) -> str:
     pages = Environment(loader=PackageLoader("cemap", "templates"), autoescape=True, undefined=StrictUndefined)
     pages.filters["svg"] = _svg_uri
     pages.filters["drawn"] = lambda cell: _svg_uri(draw_cell(parse_cell(cell)))
-    pages.filters["method"] = method_name
+    pages.filters |= {"method": method_name, "capitalised": capitalised, "listed": listed}
     return pages.get_template("report.html").render(
         name=run.resolve().name,
         bundles=[_section(run, bundle, rows) for bundle in record["bundles"]],
@@ -52,20 +54,21 @@ def _svg_uri(picture: str) -> str:
 
 
 def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
-    own = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
+    rows = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
     return {
         "section": {},
         "surrogates": None,
         **bundle,
         **read_gallery(run, bundle),
-        "results": own,
-        "mappers": [row for row in own if row["purpose"] == "bundle" and row["selected"]],
+        "words": words_of(run / "bundles" / Path(bundle["name"]).name),
+        "results": rows,
+        "mappers": [row for row in rows if row["purpose"] == "bundle" and row["selected"]],
         "cells": {
             (row["purpose"], row["concept"], method_name(row), row["trial"]): row["cell"]
-            for row in own
+            for row in rows
             if row["cell"] and row["purpose"] in ("comparison", "bundle")
         },
-        "comparison": _comparison([row for row in own if row["purpose"] == "comparison"]),
+        "comparison": _comparison([row for row in rows if row["purpose"] == "comparison"]),
     }
 
 

@@ -50,9 +50,9 @@ def by_pair(losses: Losses, contender: str) -> dict[tuple[int, str, str], dict[s
     """Intervals are over the trials, which differ in their seeds and share their examples."""
     found: dict[tuple[int, str, str], dict[str, Contrast]] = {}
     for moment in MOMENTS:
-        for pair, own in losses.trials(moment).groupby(PAIR):
-            difference = mean_of(own[contender] - own[MANUAL])
-            found.setdefault(pair, {})[moment] = Contrast(own[contender].mean(), own[MANUAL].mean(), difference)
+        for pair, rows in losses.trials(moment).groupby(PAIR):
+            difference = mean_of(rows[contender] - rows[MANUAL])
+            found.setdefault(pair, {})[moment] = Contrast(rows[contender].mean(), rows[MANUAL].mean(), difference)
     return found
 
 
@@ -62,14 +62,14 @@ def overall(losses: Losses, contender: str, moment: str) -> Contrast:
 
 
 def claims(losses: Losses) -> Iterator[Claim]:
-    own = losses.contenders[losses.leading]
+    searched = losses.contenders[losses.leading]
     for moment in MOMENTS:
-        ratio = _spread_ratio(losses.designs(moment), own, _units(losses))
+        ratio = _spread_ratio(losses.designs(moment), searched, _units(losses))
         measure = "Standard deviation of the losses, over the manual mappers'"
         yield Claim("Lower variance", measure, moment, ratio, _verdict(-ratio.side(1)))
     for moment in MOMENTS:
         best = losses.designs(moment).pivot_table("test_loss", PAIR, "family", "min")
-        wins = (0.5 + np.sign(best[own].rsub(best[MANUAL], axis=0)) / 2).mean(axis=1)
+        wins = (0.5 + np.sign(best[searched].rsub(best[MANUAL], axis=0)) / 2).mean(axis=1)
         share = mean_of(wins.groupby(_units(losses)).mean())
         share = Estimate(share.value, share.interval and (max(0, share.interval[0]), min(1, share.interval[1])))
         measure = "Share of pairs where its best beats the manual best"
@@ -97,7 +97,7 @@ def _spread_ratio(designs: pd.DataFrame, families: list[str], units: list[str]) 
         return searched / manual if manual else np.nan
 
     value = ratio(designs)
-    without = np.array([ratio(designs.drop(own.index)) for _, own in designs.groupby(units)])
+    without = np.array([ratio(designs.drop(unit.index)) for _, unit in designs.groupby(units)])
     if len(without) < 3 or not all(without > 0):
         return Estimate(value)
     factor = np.exp(stats.t.ppf(0.975, len(without) - 1) * np.log(without).std() * np.sqrt(len(without) - 1))

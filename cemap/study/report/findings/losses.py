@@ -57,7 +57,7 @@ class Losses:
         """By pair and trial, with a column for each contender and for the manual mappers."""
         rows = self.rows if moment == "before" else self._chosen
         table = rows.pivot_table("test_loss", [*PAIR, "trial"], "family")
-        return table.assign(**{name: table[own].mean(axis=1) for name, own in self.contenders.items()})
+        return table.assign(**{name: table[each].mean(axis=1) for name, each in self.contenders.items()})
 
     @cached_property
     def _chosen(self) -> pd.DataFrame:

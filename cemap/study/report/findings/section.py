@@ -25,6 +25,6 @@ def findings(results: pa.Table) -> dict[str, Any] | None:
         "claims": list(claims(losses)),
         "cell": shown.sort_values("val_loss", kind="stable").iloc[0].to_dict(),
         "by_category": figures.by_category(losses),
-        "by_complexity": figures.by_complexity(losses) if losses.rows["complexity"].all() else None,
+        "by_complexity": figures.by_complexity(losses) if losses.rows["complexity"].nunique() > 1 else None,
         "from_the_best": figures.from_the_best(losses),
     }
