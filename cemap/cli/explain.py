@@ -3,7 +3,8 @@
 import argparse
 import json
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from cemap.networks.inputs import Input
 
 HIGHLIGHTS = 3  # that are printed for a concept
-AGENT_AXIOMS = 6  # to show that nothing was more urgent can take dozens
+AGENT_STEPS = 6  # to show that nothing was more urgent can take dozens
+
+Wording = Callable[[str, bool], str]  # of a concept, and whether it holds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
             print(json.dumps(each.source | found))
             continue
         print(end="\n" if index else "")
-        print_explanation(each.title, found, proof=True)
+        print_explanation(each.title, found, proof=True, say=wording(bundle))
         for concept, spans in (found.get("highlights") or {}).items():
             _print_highlights(concept, spans, spec.text(spec.prepare(each.x)) or "")
         if expected:
@@ -136,13 +139,28 @@ def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list
     return [{name: column[row] for name, column in table.columns.items()} for row in range(len(inputs))]
 
 
-def print_explanation(path: object, explanation: Mapping[str, Any], *, proof: bool) -> None:
+def wording(bundle: "Bundle") -> Wording:
+    """An agent's classes have names that are not meant to be read, so they are put into words."""
+    from cemap.explain.agents.wording import readable
+
+    is_agent = bundle.network.outputs.kind == "action" and bundle.mappers
+    return partial(readable, bundle.ontology) if is_agent else _as_written
+
+
+def _as_written(concept: str, holds: bool) -> str:
+    return concept if holds else f"not ({concept})" if " " in concept else f"not {concept}"
+
+
+def print_explanation(path: object, explanation: Mapping[str, Any], *, proof: bool, say: Wording = _as_written) -> None:
+    def show(claim: Mapping[str, Any]) -> str:
+        return f"{say(claim['concept'], claim['holds'])} ({claim['probability']:.2f})"
+
     output = explanation["output"]
-    heading = f"{path}: {'not ' * (not output['holds'])}{output['concept']} (score {output['score']:.2f})"
+    heading = f"{path}: {say(output['concept'], output['holds'])} (score {output['score']:.2f})"
     if not (verdict := explanation.get("verdict")):  # from a surrogate
         print(f"{heading}, by {explanation['method']}")
         _print_wrapped(explanation["text"])
-        _print_contrast(explanation)
+        _print_contrast(explanation, say)
         return
     reasons = explanation["opposing" if verdict == "contradicted" else "justifications"]
     belief = f", belief {reasons[0]['belief']:.2f}" if reasons else ""
@@ -152,32 +170,29 @@ def print_explanation(path: object, explanation: Mapping[str, Any], *, proof: bo
         return
     for reason in reasons[:1]:
         for claim in reason["observations"]:
-            print(f"    seen   {_show(claim)}")
-        hidden = max(0, len(reason["axioms"]) - AGENT_AXIOMS) if "decision" in explanation else 0
-        if hidden:
-            print(f"    axiom  ({hidden} more, which --json lists)")
-        for axiom in reason["axioms"][hidden:]:
-            print(f"    axiom  {axiom}")
-    _print_contrast(explanation)
+            print(f"    seen   {show(claim)}")
+        if "decision" not in explanation:
+            print(*(f"    axiom  {axiom}\n" for axiom in reason["axioms"]), sep="", end="")
+            continue
+        if hidden := len(reason["steps"][:-AGENT_STEPS]):
+            print(f"    step   ({hidden} more, which --json lists)")
+        for step in reason["steps"][hidden:]:
+            print(f"    step   {step['text']}")
+    _print_contrast(explanation, say)
     if change := (explanation.get("contrast") or explanation)["change"]:
         _print_wrapped(change["text"])
     for conflict in explanation["conflicts"]:
-        print(f"  These cannot all be true: {', '.join(map(_show, conflict['observations']))}")
+        print(f"  These cannot all be true: {', '.join(map(show, conflict['observations']))}")
     for warning in explanation.get("warnings") or ():
         _print_wrapped(warning)
     if not explanation["complete"]:
         print("  The reasoner left some axioms out, so a reason may have been missed. `cemap check` lists them.")
 
 
-def _print_contrast(explanation: Mapping[str, Any]) -> None:
+def _print_contrast(explanation: Mapping[str, Any], say: Wording) -> None:
     if contrast := explanation.get("contrast"):
-        _print_wrapped(f"Why not {contrast['concept']}? {contrast['text']}")
+        _print_wrapped(f"Why not {say(contrast['concept'], True)}? {contrast['text']}")
 
 
 def _print_wrapped(text: str) -> None:
     print(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  "))
-
-
-def _show(claim: Mapping[str, Any]) -> str:
-    concept = claim["concept"] if claim["holds"] else f"not ({claim['concept']})"
-    return f"{concept} ({claim['probability']:.2f})"

@@ -9,11 +9,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cemap.errors import CemapError
 from cemap.inputs.rows import Rows, as_rows
 from cemap.inputs.sheets import inputs_in, is_sheet
 from cemap.networks.inputs import Batch, Input, stacked, take
 from cemap.networks.main_network import BATCH_SIZE, MainNetwork
+
+KEPT_BYTES = 512 * 2**20
 
 
 def prepare(x: Any, spec: Input) -> Batch:
@@ -35,7 +39,30 @@ def listed(xs: Any, spec: Input) -> Rows:
     return as_rows(xs, spec.arguments)
 
 
+class Remembering(Sequence[Any]):
+    """Inputs that are read several times. The arrays that are prepared from them are kept, up to `KEPT_BYTES`."""
+
+    def __init__(self, xs: Sequence[Any], spec: Input) -> None:
+        self.xs, self._spec, self._room = xs, spec, KEPT_BYTES
+        self._kept: dict[int, np.ndarray] = {}
+
+    def __len__(self) -> int:
+        return len(self.xs)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.xs[index]
+
+    def prepared(self, row: int) -> Any:
+        if row in self._kept:
+            return self._kept[row]
+        if isinstance(x := prepared(self.xs, row, self._spec), np.ndarray) and x.nbytes <= self._room:
+            self._kept[row], self._room = x, self._room - x.nbytes
+        return x
+
+
 def prepared(xs: Sequence[Any], row: int, spec: Input) -> Any:
+    if isinstance(xs, Remembering):
+        return xs.prepared(row)
     x = xs[row]
     try:
         return spec.prepare(x)
@@ -79,4 +106,5 @@ def _raise_for_first_failure(network: MainNetwork, xs: Sequence[Any]) -> None:
 
 
 def _prefix(xs: Sequence[Any], row: int) -> str:
+    xs = xs.xs if isinstance(xs, Remembering) else xs
     return f"{xs.name(row) if isinstance(xs, Rows) else f'Row {row} of the inputs'}: " if len(xs) > 1 else ""

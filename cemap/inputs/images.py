@@ -59,11 +59,15 @@ def eight_bits(levels: np.ndarray) -> np.ndarray:
     return np.rint(255 * (levels - levels.min()) / (np.ptp(levels) or 1)).astype(np.uint8)
 
 
-def pixel_count(content: bytes) -> int:
-    """From a file's header alone. 0 for what is not an image."""
+def size_of(content: bytes) -> tuple[int, int]:
+    """From a file's header alone. Zeros for what is not an image."""
     with suppress(CemapError), _decoding():
-        return math.prod(Image.open(io.BytesIO(content), formats=FORMATS).size)
-    return 0
+        return Image.open(io.BytesIO(content), formats=FORMATS).size
+    return 0, 0
+
+
+def pixel_count(content: bytes) -> int:
+    return math.prod(size_of(content))
 
 
 def suffix_of(content: bytes) -> str:

@@ -56,7 +56,7 @@ def _from_csv(content: bytes, strings: Collection[str] | None) -> Any:
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if decoded is None or "\0" in (text := str(decoded).lstrip("\ufeff")):
         raise ValueError("it is not text")
-    text = re.sub(r'\A"?sep=."?[,;\t]*\s*', "", text.lstrip())  # a hint for Excel
+    text = re.sub(r'\A"?sep=."?[,;\t]*\s*', "", text.lstrip("\r\n"))  # a hint for Excel
     heading = re.sub(r'"[^"]*"', "", re.split(r"[\r\n]", text, maxsplit=1)[0])
     options: dict[str, Any] = {"sep": max(",;\t", key=heading.count), "index_col": False}
     if options["sep"] != "," and re.search(r"(^|[;\t])-?\d+,\d+([;\t]|\r?$)", text, re.MULTILINE):

@@ -64,9 +64,6 @@ def served_bundle(name: str, source: BundleSource) -> ServedBundle:
     return ServedBundle(listing, bundle.network.input, _samples(source.run, bundle) if source.run else [], boards)
 
 
-offer = served_bundle
-
-
 def _samples(run: Path, bundle: Bundle) -> list[tuple[Sample, bytes]]:
     spec, room, samples = bundle.network.input, SAMPLE_BYTES, []
     for path in samples_at(run, bundle.origin.get("complexity"))[:SAMPLES]:

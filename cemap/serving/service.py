@@ -35,9 +35,6 @@ class Service:
     metrics: Metrics = field(default_factory=Metrics)
     decoders: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(DECODERS))
 
-    offers = property(lambda self: self.bundles)
-    relay = property(lambda self: self.batcher)
-
     def bundle(self, name: str) -> ServedBundle:
         if name not in self.bundles:
             raise HTTPException(404, f"There is no bundle named {name}. These are served: {', '.join(self.bundles)}.")

@@ -108,7 +108,7 @@ def test_readings_are_what_the_layer_gave_at_the_time():
 def test_where_no_layer_gives_the_last_features_they_are_read_as_the_heads_input():
     model = zoo.Packed()
     network = network_of(model)
-    (tap,) = choose_layers(network, X).candidates
+    tap = choose_layers(network, X).candidates[-1]
     features = torch.from_numpy(network.run(X, [tap])[1].values["head@input"])
     assert torch.allclose(model.head(features), model(torch.tensor(X)), atol=1e-6)
 

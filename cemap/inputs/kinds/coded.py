@@ -3,7 +3,7 @@
 import copy
 import inspect
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,11 +18,12 @@ from cemap.errors import CemapError
 from cemap.inputs.kinds.fields import attention_mask, ways_to_pass
 from cemap.inputs.preprocessing import is_code
 from cemap.networks.factories import called, imported
-from cemap.networks.inputs import Input, Passing, passed, stacked
+from cemap.networks.inputs import Batch, Input, Passing, passed, stacked
 
 T = TypeVar("T")
 
 PROBE = 9  # inputs that code is tried on; more than a model has arguments, so that a list of either can be told apart
+TOLERANCE = 0.01  # of the mean size of the values; libraries and processors round differently
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Coded(Input):
     each: bool = False  # whether it takes one input, and not a batch
     passing: Passing = "whole"
     keys: tuple[str, ...] = ()  # that the model takes, where the code returns a dictionary
+    check: tuple[float, ...] = ()  # a summary of what it makes of the `made_up` input, by which it is known again
 
     def __str__(self) -> str:
         return f"what {self.code} returns. That must be the model's input, or a tuple or dictionary of its arguments."
@@ -46,6 +48,25 @@ class Coded(Input):
     def handed(self, raws: Sequence[Raw]) -> AbstractContextManager[Any]:
         """The batch as the code takes it."""
         return nullcontext([raw.value for raw in raws])
+
+    def made_up(self) -> Any:
+        """An input that holds none of the user's data. None if there is no way to make one."""
+        return None
+
+    def summary(self) -> tuple[float, ...]:
+        try:
+            tensors = self.tensors(stacked([self.prepare(self.made_up())] * 2), torch.device("cpu"), torch.float32)
+            parts = tensors.values() if isinstance(tensors, dict) else [tensors]
+            values = torch.cat([each.flatten().double() for each in parts]).nan_to_num(0, 0, 0)
+        except Exception:  # the user's code may refuse a made-up input, or return what is not a tensor
+            return ()
+        wave = torch.arange(len(values)).cos()  # so that a change of order shows too
+        return tuple(float(f"{each.mean():.4g}") for each in (values.abs(), values, values * wave))
+
+    def adapted(self, sample: Sequence[Any], run: Callable[[Input, Batch], Tensor]) -> Input:
+        """Code that draws random numbers cannot be known again."""
+        check = self.summary()
+        return holding(replace(self, check=check), held_by(self)) if check == self.summary() else self
 
     def result(self, raws: Sequence[Raw]) -> Any:
         code = held_by(self)
@@ -76,7 +97,13 @@ class Coded(Input):
                 f"The inputs of {folder} are prepared by {self.code}, and a bundle never holds code. "
                 "Name it with --preprocess package.module:function, or give cemap.load the same preprocess as fit."
             )
-        return holding(self, code)
+        spec = holding(self, code)
+        if self.check and not np.allclose(spec.summary() or np.nan, self.check, 0, TOLERANCE * self.check[0] + 1e-6):
+            raise CemapError(
+                f"This preprocess prepares inputs otherwise than {self.code} did when {folder} was fitted. "
+                "Name that one, or fit again."
+            )
+        return spec
 
 
 def holding(spec: T, thing: Any) -> T:

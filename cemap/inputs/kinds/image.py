@@ -16,7 +16,17 @@ from torch import Tensor, nn
 
 from cemap.errors import CemapError
 from cemap.inputs.files import IMAGE_SUFFIXES, VALUE_SUFFIXES, encoded_values, from_file
-from cemap.inputs.images import MAX_PIXELS, eight_bits, opened, picture_uri, pixel_count, planes, png_bytes, suffix_of
+from cemap.inputs.images import (
+    MAX_PIXELS,
+    eight_bits,
+    opened,
+    picture_uri,
+    pixel_count,
+    planes,
+    png_bytes,
+    size_of,
+    suffix_of,
+)
 from cemap.inputs.kinds import array, values
 from cemap.inputs.kinds.coded import Coded, Raw, held_by, holding, on_disk, workable
 from cemap.inputs.preprocessing import Preprocessing, is_code, read_preprocessing
@@ -117,6 +127,7 @@ class CodedImage(_Image, Coded):
 
     given: Literal["pillow", "rgb", "paths", "strings"] = "pillow"
     shape: tuple[int, ...] = ()  # the height and width of what it returns, if that is an image
+    by_size: bool = False  # whether that depends on the size of the image, so that only like sizes can share a batch
     nearly: ImageInput | None = None  # settings that differ only by rounding, for when the code is not named again
     kind: Literal["coded_image"] = "coded_image"
 
@@ -130,8 +141,19 @@ class CodedImage(_Image, Coded):
         return Raw(opened(x, png_bytes if self.given in ("paths", "strings") else Image.Image.copy))
 
     def groups(self, batch: Any) -> list[np.ndarray]:
-        pixels = np.cumsum([pixel_count(raw.value) if isinstance(raw.value, bytes) else 0 for raw in batch])
-        return np.split(np.arange(len(batch)), np.flatnonzero(np.diff(pixels // MAX_PIXELS)) + 1)
+        """Images are decoded a group at a time, and a group has no more pixels than the largest image may."""
+        groups: dict[Any, list[int]] = {}
+        pixels = 0
+        for row, raw in enumerate(batch):
+            width, height = size_of(raw.value) if isinstance(raw.value, bytes) else raw.value.size
+            pixels += width * height
+            groups.setdefault((pixels // MAX_PIXELS, self.by_size and (width, height)), []).append(row)
+        return list(map(np.array, groups.values()))
+
+    def made_up(self) -> Image.Image:
+        return Image.merge("RGB", [Image.radial_gradient("L"), *[Image.linear_gradient("L")] * 2]).crop(
+            (0, 0, 200, 150)
+        )
 
     def handed(self, raws: Sequence[Raw]) -> AbstractContextManager[Any]:
         if self.given in ("paths", "strings"):
@@ -233,8 +255,11 @@ def _for_code(model: nn.Module, sample: Sequence[Any], code: Any, is_image: bool
     if not isinstance(coded[0], CodedImage):
         return [*exact, *coded]
     image = coded[0].image(coded[0].prepare(sample[0]))
-    shape = () if image is None else tuple(image.shape[1:])
-    return [*exact, *(holding(replace(way, shape=shape, nearly=best), held_by(way)) for way in coded)]
+    found: Any = {"nearly": best, "shape": () if image is None else tuple(image.shape[1:])}
+    with suppress(CemapError):
+        other = coded[0].image(coded[0].prepare(coded[0].made_up()))
+        found["by_size"] = other is not None and other.shape[1:] != found["shape"]
+    return [*exact, *(holding(replace(way, **found), held_by(way)) for way in coded)]
 
 
 def _runnable(model: nn.Module, sample: Sequence[Any], code: Any, is_image: bool) -> list[Any]:

@@ -69,6 +69,10 @@ class CodedTable(Coded):
     def prepare(self, x: Any) -> Raw:
         return from_values(x, self._row)
 
+    def made_up(self) -> dict[str, Cell]:
+        plain: dict[str, Cell] = {"number": 1, "boolean": True, "text": None}
+        return {each.name: each.categories[0] if each.categories else plain[each.type] for each in self.columns}
+
     def handed(self, raws: Sequence[Raw]) -> AbstractContextManager[Any]:
         import pandas as pd
 

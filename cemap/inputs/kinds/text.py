@@ -148,6 +148,9 @@ class CodedText(_Text, Coded):
     def prepare(self, x: Any) -> Raw:
         return Raw(text_of(x))
 
+    def made_up(self) -> str:
+        return "The 2 of us thought that it was good, but we are not sure."
+
     def groups(self, batch: Any) -> list[np.ndarray]:
         return _by_length([len(each.value) // 4 + 1 for each in batch], 4 * GROUP_PADDING)  # about its tokens
 

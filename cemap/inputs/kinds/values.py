@@ -28,6 +28,7 @@ class CodedValues(Coded):
 
     layout: Literal["one", "tuple", "dictionary"] = "one"
     dtypes: dict[str, str | None] = field(default_factory=dict)  # of each part; None for one that is not an array
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of the first input's arrays
     as_tensors: bool = False
     stack: bool = False  # whether a batch is one array for each part, and not a list of inputs
     kind: Literal["coded_values"] = "coded_values"
@@ -38,6 +39,10 @@ class CodedValues(Coded):
 
     def prepare(self, x: Any) -> Raw:
         return Raw(from_values(x, self._parts))
+
+    def made_up(self) -> Any:
+        parts = {name: np.resize([1, 2, 0, 1, 0], shape) for name, shape in self.shapes.items()}
+        return parts.get("") if self.layout == "one" else parts
 
     def groups(self, batch: Batch) -> list[np.ndarray]:
         if not self.stack:
@@ -120,7 +125,8 @@ def ways_to_hand(first: Any) -> list[Coded]:
     dtypes = {name: as_array(each, "The input").dtype for name, each in arrays.items()}
     numeric = {name: dtype.name for name, dtype in dtypes.items() if dtype.kind in "fiub"}
     as_tensors = any(isinstance(each, Tensor) for each in arrays.values())
-    way = CodedValues(layout=layout, dtypes={str(name): numeric.get(name) for name in parts})
+    shapes = {str(name): tuple(arrays[name].shape) for name in numeric}
+    way = CodedValues(layout=layout, shapes=shapes, dtypes={str(name): numeric.get(name) for name in parts})
     if not numeric:
         return [*ways, way]
     options = [(stack, tensors) for tensors in (as_tensors, not as_tensors) for stack in (True, False)]
