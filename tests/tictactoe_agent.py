@@ -14,7 +14,7 @@ from cemap.domains.tictactoe import boards
 from cemap.domains.tictactoe import study as tictactoe
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS
 from cemap.fitting.sequence import fit_bundle
-from cemap.mapping.config import SearchConfig
+from cemap.mapping.config import BundleSearchConfig
 from cemap.networks.survey import Layers
 from cemap.storage import Location
 from cemap.study.domain import RunContext
@@ -44,18 +44,18 @@ def untrained_subject(folder):
         patch.setattr(boards.scenes, "stage", lambda board, seed: board)
         patch.setattr(boards, "png", blocks)
         patch.setattr(tictactoe, "run_trials", run_trials)
-        own = domain(folder, HEAD + "[training]\ngames = 40\n")
-        return own.prepare(RunContext(Location.of(folder), MagicMock(), MagicMock(), MagicMock()))[0]
+        study = domain(folder, HEAD + "[training]\ngames = 40\n")
+        return study.prepare(RunContext(Location.of(folder), MagicMock(), MagicMock(), MagicMock()))[0]
 
 
 def quick_bundle(subject, folder):
     table = read_columns([subject.splits["test"]], ["input", *MARKS, *ACTIONS], limit=312)
     parts = {"train": np.arange(240), "validation": np.arange(240, 300), "test": np.arange(300, 312)}
     truth = {name: float_labels(table[name]) for name in (*MARKS, *ACTIONS)}
-    protocol = SearchConfig(trials=1, searches=(), baselines={"a": ()}, epochs=10, learning_rate=0.02)
+    config = BundleSearchConfig(searches=(), baselines={"a": ()}, epochs=10, learning_rate=0.02)
     layers = Layers(subject.layers.candidates[:1], subject.layers.head[1:])
     fitted = fit_bundle(
-        subject.network.load(), layers, subject.ontology, table["input"].to_pylist(), truth, MARKS, parts, protocol, 0
+        subject.network.load(), layers, subject.ontology, table["input"].to_pylist(), truth, MARKS, parts, config, 0
     )
     write_bundle(replace(fitted, origin=subject.origin, attachments=subject.attachments), folder)
     return folder

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Required, TypedDict
 
 import numpy as np
 
@@ -25,10 +25,25 @@ from cemap.surrogates.models.soft_tree import SoftTree
 from cemap.surrogates.models.stored import Surrogate
 
 MOST_INPUTS, EPISODES = 2000, 100
-Row = dict[str, Any]
 
 
-def compare(bundle: Bundle, train: Sequence[Any], test: Sequence[Any], arena: Arena | None, seed: int) -> list[Row]:
+class MethodFigures(TypedDict, total=False):
+    """One method's row. docs/surrogates.md defines the keys."""
+
+    method: Required[str]
+    fidelity: float
+    size: int
+    size_unit: str
+    length: float | None
+    milliseconds: float
+    training_seconds: float
+    reward: float  # this and the next need an environment
+    own_fidelity: float
+
+
+def compare(
+    bundle: Bundle, train: Sequence[Any], test: Sequence[Any], arena: Arena | None, seed: int
+) -> list[MethodFigures]:
     """CART reads what the first surrogate reads, has as many leaves, and learns the network's answers to `train`."""
     if not (compared := {name: each for name, each in bundle.surrogates.items() if name != "action_influence"}):
         raise CemapError("There is no soft tree or grey box to compare. Add one with cemap.fit_surrogate.")
@@ -52,10 +67,10 @@ def _timed(bundle: Bundle, inputs: Sequence[Any], **options: Any) -> tuple[list[
     return explanations, 1000 * (time.perf_counter() - start) / len(inputs)
 
 
-def _ontology(bundle: Bundle, inputs: Sequence[Any], unit: int | None, arena: Arena | None, seed: int) -> Row:
+def _ontology(bundle: Bundle, inputs: Sequence[Any], unit: int | None, arena: Arena | None, seed: int) -> MethodFigures:
     explanations, milliseconds = _timed(bundle, inputs, output=unit)
     reasons = [each.reason for each in explanations if each.verdict == "justified"]
-    row = {
+    row: MethodFigures = {
         "method": "ontology",
         "fidelity": len(reasons) / len(inputs),
         "size": len(bundle.ontology.axioms),
@@ -64,12 +79,12 @@ def _ontology(bundle: Bundle, inputs: Sequence[Any], unit: int | None, arena: Ar
         "milliseconds": milliseconds,
     }
     teacher = Teacher(bundle, features_for(bundle, "concepts"), None)
-    return row | (_played(_by_rules(teacher, seed), teacher, arena, seed) if arena else {})
+    return _played(row, _by_rules(teacher, seed), teacher, arena, seed) if arena else row
 
 
 def _surrogate(
     bundle: Bundle, name: str, surrogate: Surrogate, inputs: Sequence[Any], arena: Arena | None, seed: int
-) -> Row:
+) -> MethodFigures:
     method = "grey_box" if name == "cart" else name  # which explains a tree in the same way
     explanations, milliseconds = _timed(replace(bundle, surrogates={method: surrogate}), inputs, method=method)
     model, teacher = surrogate.model, Teacher(bundle, surrogate.features, surrogate.unit)
@@ -77,7 +92,7 @@ def _surrogate(
         next(each.evidence[key] for key in ("path", "conditions", "terms") if key in each.evidence)
         for each in explanations
     ]
-    row = {
+    row: MethodFigures = {
         "method": name,
         "fidelity": fmean(each.agrees for each in explanations),
         "size": int((model.left != LEAF).sum()) if isinstance(model, Tree) else _weights(model),
@@ -86,13 +101,14 @@ def _surrogate(
         "milliseconds": milliseconds,
         "training_seconds": surrogate.figures["seconds"],
     }
-    return row | (_played(policy_of(model, teacher), teacher, arena, seed) if arena else {})
+    return _played(row, policy_of(model, teacher), teacher, arena, seed) if arena else row
 
 
-def _played(policy: Policy, teacher: Teacher, arena: Arena, seed: int) -> Row:
+def _played(row: MethodFigures, policy: Policy, teacher: Teacher, arena: Arena, seed: int) -> MethodFigures:
     outing = arena.play(policy, EPISODES, seed)
     states = outing.states[np.random.default_rng(seed).permutation(len(outing.states))[:MOST_INPUTS]]
     return {
+        **row,
         "reward": outing.reward,
         "own_fidelity": float(np.mean(policy(states) == greedy(teacher.bundle.network)(states))),
     }

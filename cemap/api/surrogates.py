@@ -1,16 +1,17 @@
 """`cemap.wrap`, `cemap.fit_surrogate` and `cemap.compare`."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from pydantic import TypeAdapter, ValidationError
 
 from cemap.api import comparison
+from cemap.api.comparison import MethodFigures
 from cemap.api.explainer import Explainer, bundle_of
 from cemap.api.fit import checked_seed
 from cemap.bundle.bundle import Bundle
@@ -20,10 +21,12 @@ from cemap.environments.names import known_names
 from cemap.environments.settings import Gym
 from cemap.errors import CemapError
 from cemap.explain.justifier import MIN_BELIEF
-from cemap.explain.options import unit
+from cemap.explain.options import Unit, unit
 from cemap.fitting.description import describe
+from cemap.fitting.meaning import declared_outputs
 from cemap.inputs.batches import listed
-from cemap.inputs.rows import as_rows
+from cemap.inputs.preprocessing import Preprocess
+from cemap.inputs.rows import Inputs, rows_for
 from cemap.logic import read_ontology
 from cemap.networks.borrowing import seeded
 from cemap.networks.outputs import Outputs
@@ -36,26 +39,29 @@ NO_ONTOLOGY = "Ontology(<http://cemap.example/none> Declaration(Class(<http://ce
 
 def wrap(
     model: torch.nn.Module,
-    inputs: Any,
-    outputs: Sequence[str] | str,
+    inputs: Inputs,
+    outputs: Sequence[str] | Mapping[int, str] | None = None,
     *,
     variables: Sequence[str] = (),
-    preprocess: Any = None,
-    task: str | None = None,
-    scores: str | None = None,
+    preprocess: Preprocess | None = None,
+    task: Literal["binary", "multiclass", "multilabel", "action"] | None = None,
+    scores: Literal["logits", "probabilities", "log_probabilities", "q_values"] | None = None,
 ) -> Explainer:
     """An explainer without an ontology, to which `fit_surrogate` adds methods. A few inputs are enough.
 
+    outputs: a name for each output unit, by default the model's id2label
     variables: a name for each value of a vector; by default a DataFrame's columns
     task: "multiclass" (the default for several logits), "multilabel", or "action" for an agent
     scores: as for `cemap.fit`, or "q_values"
     """
     is_agent = task == "action" or scores == "q_values"
     options = {"task": "multiclass" if is_agent else task, "scores": "logits" if scores == "q_values" else scores}
-    network = describe(model, as_rows(inputs), None, outputs, {}, preprocess=preprocess, **options)
+    network = describe(
+        model, rows_for(model, inputs), None, declared_outputs(model, outputs), {}, preprocess=preprocess, **options
+    )
     if is_agent:
-        network.outputs = replace(network.outputs, kind="action", values=scores or network.outputs.values)  # type: ignore[arg-type]
-    names = [str(name) for name in (variables if len(variables) else getattr(inputs, "columns", ()))]
+        network.outputs = replace(network.outputs, kind="action", values=scores or network.outputs.values)
+    names = [str(name) for name in (variables if len(variables) else network.input.names)]
     if names and getattr(network.input, "shape", None) != (len(names),):
         raise CemapError(f"variables has {len(names)} names, but an input is not a vector of that many values.")
     with tempfile.TemporaryDirectory() as folder:
@@ -66,13 +72,13 @@ def wrap(
 
 def fit_surrogate(
     explainer: Explainer,
-    method: str,
-    inputs: Any = None,
-    labels: Any = None,
+    method: Literal["soft_tree", "grey_box", "action_influence"],
+    inputs: Inputs | None = None,
+    labels: Collection[Unit | bool | None] | None = None,
     *,
     environment: str | None = None,
     seed: int = 0,
-    **settings: Any,
+    **settings: float | str | Sequence[str] | Sequence[Sequence[str]] | None,
 ) -> Explainer:
     """A new explainer that also has the method "soft_tree", "grey_box" or "action_influence".
 
@@ -80,34 +86,34 @@ def fit_surrogate(
     environment: an agent's Gymnasium id, or "module:function"
     settings: the keys of the study file's table for that method
     """
-    bundle, method, seed = bundle_of(explainer), str(method).lower(), checked_seed(seed)
-    checked, outputs = _settings(method, settings), bundle.network.outputs
+    bundle, name, seed, classes = bundle_of(explainer), str(method).lower(), checked_seed(seed), None
+    checked, outputs = _settings(name, settings), bundle.network.outputs
     rows = None if inputs is None else listed(inputs, bundle.network.input)
     if labels is not None:
         if rows is None or len(labels) != len(rows):
             raise CemapError("labels must have an entry for each input, with None where it is unlabelled.")
         single = fitted_unit(outputs, getattr(checked, "output", None)) is not None
-        labels = np.array([_class_number(label, outputs, single) for label in labels])
+        classes = np.array([_class_number(label, outputs, single) for label in labels])
     arena = _arena(bundle, environment)
     if arena and arena.environment.shape == (len(arena.names.variables),):
         bundle = replace(bundle, origin={**bundle.origin, "variables": list(arena.names.variables)})
     with seeded(seed):
-        surrogate = train_surrogate(bundle, checked, Material(rows, labels, arena), seed)
-    return Explainer(replace(bundle, surrogates={**bundle.surrogates, method: surrogate}, comparison=()))
+        surrogate = train_surrogate(bundle, checked, Material(rows, classes, arena), seed)
+    return Explainer(replace(bundle, surrogates={**bundle.surrogates, name: surrogate}, comparison=()))
 
 
 def compare(
-    explainer: Explainer, train: Any, test: Any, *, environment: str | None = None, seed: int = 0
-) -> list[dict[str, Any]]:
+    explainer: Explainer, train: Inputs, test: Inputs, *, environment: str | None = None, seed: int = 0
+) -> list[MethodFigures]:
     """A row for each method on the `test` inputs, and for a plain CART tree that learns from the `train` inputs."""
     bundle = bundle_of(explainer)
-    train, test = (listed(each, bundle.network.input) for each in (train, test))
-    if not (len(train) and len(test)):
+    train_rows, test_rows = (listed(each, bundle.network.input) for each in (train, test))
+    if not (len(train_rows) and len(test_rows)):
         raise CemapError("Give some inputs for train and some for test.")
-    return comparison.compare(bundle, train, test, _arena(bundle, environment), checked_seed(seed))
+    return comparison.compare(bundle, train_rows, test_rows, _arena(bundle, environment), checked_seed(seed))
 
 
-def _settings(method: str, given: dict[str, Any]) -> Any:
+def _settings(method: str, given: Mapping[str, Any]) -> Any:
     if method not in SETTINGS:
         raise CemapError(f"method must be {' or '.join(SETTINGS)}, not {method}.")
     adapter: TypeAdapter[Any] = TypeAdapter(SETTINGS[method])

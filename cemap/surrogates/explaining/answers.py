@@ -7,7 +7,7 @@ import numpy as np
 
 from cemap.errors import CemapError
 from cemap.explain.options import Options, decide, legal_units, unit
-from cemap.explain.overlays import data_uri
+from cemap.inputs.images import data_uri
 from cemap.networks.outputs import Outputs
 from cemap.surrogates.explaining.chains import Chains
 from cemap.surrogates.explaining.classes import Classes

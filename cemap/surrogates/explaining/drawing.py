@@ -9,7 +9,7 @@ from html import escape
 import numpy as np
 from PIL import Image
 
-from cemap.explain.overlays import data_uri, png_bytes
+from cemap.inputs.images import data_uri, png_bytes
 from cemap.surrogates.models.features import Features
 from cemap.surrogates.models.soft_tree import SoftTree
 
