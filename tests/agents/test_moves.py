@@ -1,17 +1,20 @@
 """Tic-tac-toe moves, with the mappers' answers and the Q-values given."""
 
+import re
+
 import numpy as np
 import pytest
 
 from cemap.domains.tictactoe.concepts import ACTIONS, MARKS, ONTOLOGY, labels
-from cemap.domains.tictactoe.game import positions
+from cemap.domains.tictactoe.game import EMPTY, after, best_moves, moves, positions, winner
 from cemap.errors import CemapError
 from cemap.explain.agents import AgentJustifier
 from cemap.explain.agents.chance import rival_outcomes
+from cemap.explain.justifier import NO_PROOF
 from cemap.explain.options import Options
 from cemap.logic import read_ontology
 from cemap.networks.outputs import Outputs
-from tests.tictactoe_rules import called_for
+from tests.tictactoe_rules import called_for, most_urgent
 
 THREAT = "O.X.O.X.."  # O holds the falling diagonal, all but the bottom-right
 
@@ -88,6 +91,74 @@ def test_why_not(justifier, board, chosen, rival, text):
     assert (contrast.gap, contrast.legal) == (0.25, board[rival] == ".")
 
 
+def test_an_optimal_opening_against_the_rules_is_explained(justifier):
+    scores = np.array([0.9, 0, 0.8997, 0, 0.898, 0, 0, 0, 0])
+    explanation = justifier.explain(scores, readings(EMPTY), Options(why_not=2, truth=labels(EMPTY)))
+    assert (explanation.verdict, explanation.decision.right, explanation.decision.cause) == ("contradicted", True, None)
+    assert explanation.text.endswith(
+        "The rules prefer that, but it rated that 0.0020 lower in Q-value. "
+        "Yet its own choice is a right one, so this was no mistake."
+    )
+    assert explanation.contrast.text == (
+        "The rules prefer to play the centre, to hold the centre, though it rated that 0.0020 lower in Q-value. "
+        "To play top-right was only a way to hold a corner. It rated that 0.0003 lower in Q-value."
+    )
+
+
+def games(board=EMPTY):
+    """Every board that a player meets, and its move: the first of the optimal ones, which the rules often are not."""
+    cell = best_moves(board)[0]
+    met, played = {board: cell}, after(board, cell)
+    for reply in moves(played):
+        if moves(following := after(played, reply)):
+            met |= games(following)
+    return met
+
+
+def supposed(board, change):
+    truth = labels(board) | {fact.concept: fact.holds for fact in change.observations}
+    return "".join("X" if truth[MARKS[cell]] else "O" if truth[MARKS[9 + cell]] else "." for cell in range(9))
+
+
+def check_why_not(justifier, board, chosen, rival):
+    options = Options(why_not=rival, legal=moves(board), truth=labels(board))
+    explanation = justifier.explain(liking(chosen, rival), readings(board), options)
+    contrast, (goal, cells) = explanation.contrast, most_urgent(board)
+    assert explanation.verdict == ("justified" if chosen in cells else "contradicted")
+    assert goal in explanation.text
+    assert ("no mistake" in explanation.text) == (chosen not in cells)
+    if rival not in moves(board):
+        assert re.fullmatch(rf"It was not allowed to play .+: it saw {board[rival]} in the [\w-]+\.", contrast.text)
+    else:
+        assert goal in contrast.text
+        assert ("did have a reason" in contrast.text) == (rival in cells)
+        assert contrast.text.endswith("It rated that 0.25 lower in Q-value.")
+        assert all(goal in reason.text for reason in contrast.justifications)
+    changes = [change for change in (explanation.change, contrast.change) if change]
+    for change in changes:
+        assert not winner(imagined := supposed(board, change))
+        assert ACTIONS.index(change.output.concept) in most_urgent(imagined)[1]
+    reasons = [explanation.reason, *contrast.justifications, *contrast.opposing]
+    for part in [explanation, contrast, *changes, *reasons, *(step for reason in reasons for step in reason.steps)]:
+        assert not re.search(r"[a-z][A-Z]|is (not )?a play", part.text)
+    return bool(contrast.change)
+
+
+def test_every_why_not_on_every_board_of_a_players_games(justifier, monkeypatch):
+    check_why_not(justifier, EMPTY, 0, 2)
+    check_why_not(justifier, THREAT, 8, 7)
+    monkeypatch.setattr(justifier, "_proof_of", lambda *_: NO_PROOF)  # to order and word proofs takes most of the time
+    met = games()
+    changed = [
+        check_why_not(justifier, board, chosen, rival)
+        for board, chosen in met.items()
+        for rival in range(9)
+        if rival != chosen
+    ]
+    assert len(met) > 50
+    assert all(changed)
+
+
 def test_a_bad_choice_on_a_board_well_read(justifier):
     explanation = justifier.explain(liking(7), readings(THREAT), Options(truth=labels(THREAT)))
     assert (explanation.verdict, explanation.decision.cause) == ("contradicted", "bad_choice")
@@ -140,10 +211,16 @@ def test_mistaken_options_are_named(justifier, options, message):
 def test_chance_pools_the_legal_moves(justifier):
     boards = positions()[::40]
     outcomes = rival_outcomes(justifier, [(readings(board), labels(board)) for board in boards])
-    moves = [(board, cell) for board in boards for cell in range(9) if board[cell] == "."]
-    assert outcomes["chance"] == [cell in called_for(board) for board, cell in moves]
-    blunders = [cell in called_for(board) for board, cell in moves if not labels(board)[ACTIONS[cell]]]
+    legal = [(board, cell) for board in boards for cell in range(9) if board[cell] == "."]
+    assert outcomes["chance"] == [cell in called_for(board) for board, cell in legal]
+    blunders = [cell in called_for(board) for board, cell in legal if not labels(board)[ACTIONS[cell]]]
     assert outcomes["blunders_justified"] == blunders
+
+
+def test_a_doubtful_reason_for_another_move_is_not_said_to_hold_already(justifier):
+    explanation = justifier.explain(liking(7, 8), [0.3 + 0.4 * p for p in readings(THREAT)], Options(legal=[7, 8]))
+    assert explanation.verdict == "unsupported"
+    assert explanation.change.text.startswith("Had it been sure of what it saw")
 
 
 def test_doubtful_answers_justify_nothing(justifier):

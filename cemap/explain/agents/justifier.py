@@ -153,7 +153,7 @@ class AgentJustifier(Justifier):
         else:
             better, bad = called_for, bool(called_for) and sentences.chosen not in called_for
         cause: Cause | None = "bad_choice" if bad and any(concept in truth for concept in self.concepts) else None
-        decision = replace(explanation.decision, misread=wrong)
+        decision = replace(explanation.decision, misread=wrong, right=truth.get(names[sentences.chosen]))
         closing = sentences.gap()
         if wrong and self._mattered(wrong, reason, sentences, called_for):
             cause, opening = "misreading", sentences.misread(wrong)
@@ -165,7 +165,7 @@ class AgentJustifier(Justifier):
                 goal=sentences.motive.rule.goal if sentences.motive else None,
             )
         else:
-            opening, closing = sentences.unjustified(reason), sentences.departure(truth.get(names[sentences.chosen]))
+            opening, closing = sentences.unjustified(reason), sentences.departure(decision.right)
         whole = not wrong and all(concept in truth for concept in self.concepts)
         well_read = None if cause != "bad_choice" else "the state" if whole else "what is known to matter"
         closing = sentences.mistake(better, well_read, by_oracle) if bad else closing
