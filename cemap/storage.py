@@ -5,6 +5,7 @@ A file appears whole or not at all: here by a rename, and in a store by one uplo
 
 import os
 import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,6 +22,8 @@ from pyarrow import fs
 from cemap.errors import CemapError
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+# What people type in a path, though a URL may not hold it. An escape such as %20 stays as it is.
+UNESCAPED = re.compile(r"[^\w/%:@!$&'()*+,;=.~-]|%(?![0-9a-fA-F]{2})", re.ASCII)
 DRAFT = ".draft-"
 
 
@@ -36,7 +40,10 @@ class Location:
         if not URL.match(name := os.fspath(name)):
             return cls(str(Path(name).expanduser().resolve()))
         scheme, _, rest = name.partition("://")
-        filesystem, path = _opened(url := f"{scheme.lower()}://{rest}")
+        address, mark, options = rest.partition("?")
+        host, slash, path = address.partition("/")
+        path = UNESCAPED.sub(lambda found: quote(found[0]), path)
+        filesystem, path = _opened(url := f"{scheme.lower()}://{host}{slash}{path}{mark}{options}")
         return cls.of(path) if isinstance(filesystem, fs.LocalFileSystem) else cls(path.rstrip("/"), url)
 
     def __str__(self) -> str:
@@ -111,11 +118,33 @@ class Location:
         draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            with draft.open("rb") as file:
-                os.fsync(file.fileno())  # else a machine that loses power may keep the name without the content
+            _flush(draft)
             draft.replace(self.path)
         finally:
             draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def drafted_folder(self, last: str) -> Iterator[Path]:
+        """A path to write this new folder to. The folder is whole once its file `last` exists."""
+        if self.store:
+            with self.edited(last) as draft:
+                yield draft
+            return
+        draft = Path(self.path).with_name(f"{DRAFT}{uuid.uuid4().hex}")
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            for name in _stamps(draft):
+                _flush(draft / name)
+            draft.replace(self.path)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def remove_drafts(self) -> None:
+        """Those that killed writers left in this folder."""
+        for entry in self._entries(recursive=False):
+            if entry.base_name.startswith(DRAFT):
+                (self._filesystem.delete_file if entry.is_file else self._filesystem.delete_dir)(entry.path)
 
     @contextmanager
     def fetched(self, only: Sequence[str] | None = None) -> Iterator[Path]:
@@ -168,6 +197,12 @@ def _opened(url: str) -> tuple[fs.FileSystem, str]:
             f"Cannot open {shown}: {str(error).replace(url, shown).rstrip('.')}. "
             "Give a folder, or a URL such as s3://BUCKET/FOLDER."
         ) from None
+
+
+def _flush(path: Path) -> None:
+    """Without this, a machine that loses power may keep a renamed file without its content."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
 
 
 def _stamps(folder: Path) -> dict[str, tuple[int, int]]:

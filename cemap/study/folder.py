@@ -1,6 +1,5 @@
 """A run folder: who may write to it, and its `run.json`."""
 
-import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,6 +8,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from cemap.bundle.manifest import SAVING
+from cemap.bundle.replacing import finish_saving
 from cemap.errors import CemapError
 from cemap.formats import read_manifest, write_manifest
 from cemap.storage import DRAFT, Location
@@ -52,8 +53,7 @@ def claimed(name: str) -> Iterator[Location]:
         if not (folder / MANIFEST).exists():
             write_run(folder, {"id": uuid.uuid4().hex})
         read_run(folder)
-        if not folder.store:
-            _sweep(Path(folder.path))
+        _sweep(folder)
         yield folder
 
 
@@ -67,9 +67,12 @@ def write_run(folder: Location, content: Mapping[str, Any]) -> None:
     write_manifest(folder / MANIFEST, FORMAT, VERSION, content)
 
 
-def _sweep(folder: Path) -> None:
-    """What killed writers left."""
-    for draft in [*folder.glob(f"{DRAFT}*"), *folder.glob(f"stages/*/*/{DRAFT}*")]:
-        draft.unlink(missing_ok=True)
-    for draft in folder.glob("bundles/.saving-*"):
-        shutil.rmtree(draft, ignore_errors=True)
+def _sweep(folder: Location) -> None:
+    """Clears up after killed writers."""
+    for name in (folder / "bundles").names():
+        if (folder / "bundles" / name / SAVING).exists():
+            finish_saving(folder / "bundles" / name)
+    if not folder.store:
+        folder.remove_drafts()
+        for draft in Path(folder.path).glob(f"stages/*/*/{DRAFT}*"):
+            draft.unlink(missing_ok=True)

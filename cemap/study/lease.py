@@ -25,22 +25,22 @@ class Busy(Exception):
 
 @contextmanager
 def leased(folder: Location) -> Iterator[None]:
-    own, ended, lost = folder / f"{PREFIX}{uuid.uuid4().hex}", threading.Event(), threading.Event()
+    mine, ended, lost = folder / f"{PREFIX}{uuid.uuid4().hex}", threading.Event(), threading.Event()
 
     def renew() -> None:
         while not ended.wait(BEAT):
             with suppress(OSError):  # the run's own work reports a store that stays away
-                if not own.exists():  # this process stood still for so long that another took it for dead
+                if not mine.exists():  # this process stood still for so long that another took it for dead
                     lost.set()
                     _thread.interrupt_main()
                     return
-                own.write_bytes(uuid.uuid4().bytes)
+                mine.write_bytes(uuid.uuid4().bytes)
 
-    own.write_bytes(b"")
+    mine.write_bytes(uuid.uuid4().bytes)  # A read fails if the size changes while it is under way.
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:
-        _outwait([folder / name for name in folder.names() if name.startswith(PREFIX) and name != own.name])
+        _outwait([folder / name for name in folder.names() if name.startswith(PREFIX) and name != mine.name])
         yield
     except KeyboardInterrupt:
         if lost.is_set():
@@ -50,7 +50,7 @@ def leased(folder: Location) -> Iterator[None]:
         ended.set()
         renewer.join()
         with suppress(OSError):
-            own.unlink()
+            mine.unlink()
 
 
 def _outwait(rivals: list[Location]) -> None:
@@ -70,5 +70,7 @@ def _outwait(rivals: list[Location]) -> None:
 def _content(lease: Location) -> bytes | None:
     try:
         return lease.read_bytes()
-    except FileNotFoundError:
+    except OSError:  # It is not always FileNotFoundError if the lease ends during the read.
+        if lease.exists():
+            raise
         return None

@@ -3,11 +3,14 @@
 import threading
 import time
 from contextlib import suppress
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pytest
 
 import cemap
+from cemap.bundle.bundle import read_bundle, write_bundle
+from cemap.bundle.manifest import open_manifest
 from cemap.cli import main
 from cemap.ray_runtime.actors import Part, PartedStage
 from cemap.stages import Stage
@@ -47,6 +50,29 @@ def test_files_are_written_listed_and_removed(name):
     (folder / "inner").remove_folder()
     (folder / "never").unlink()
     assert folder.names() == ["notes.gz"]
+
+
+@pytest.mark.parametrize("typed", ["my runs/café", "100% #1 [a+b]", "my%20runs/caf%C3%A9"])
+def test_a_url_may_be_typed_with_any_letters(store, tmp_path, typed):
+    meant = unquote(typed)
+    (Location.of(store(typed)) / "file").write_bytes(b"1")
+    assert (Location.of(store("")) / meant).sizes() == {"file": 1}
+    assert Location.of(f"file://{tmp_path}/{typed}") == Location.of(tmp_path / meant)
+
+
+def test_a_bundle_in_a_store_opens_at_every_moment_of_its_replacement(store, monkeypatch):
+    folder, seen, write = Location.of(store("replaced")), [], Location.write_bytes
+
+    def write_and_open(file, content):
+        write(file, content)
+        with folder.fetched() as copy:
+            seen.append(open_manifest(copy).network.kind)
+
+    write_bundle(read_bundle(DATA / "bundle-v2"), folder)
+    monkeypatch.setattr(Location, "write_bytes", write_and_open)
+    write_bundle(read_bundle(DATA / "bundle-v1"), folder)
+    assert list(dict.fromkeys(seen)) == ["stack", "cnn"]
+    assert len(folder.sizes(recursive=True)) == 4
 
 
 def test_an_interrupted_write_leaves_the_earlier_file(name):
