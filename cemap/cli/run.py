@@ -72,7 +72,7 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
 def _print_samples(place: "Location", folder: "Path | Location", bundle: Mapping[str, Any]) -> None:
     """`folder` is the place as the user knows it."""
     from cemap.study.report.gallery import read_gallery
-    from cemap.study.tracking.tracker import tracking_uri
+    from cemap.study.tracking.experiments import tracking_uri
 
     with place.fetched(["gallery"]) as copy:
         cards = read_gallery(copy, bundle)["examples"]
@@ -80,12 +80,13 @@ def _print_samples(place: "Location", folder: "Path | Location", bundle: Mapping
     for card in cards:
         output = card["explanation"]["output"]
         by_output.setdefault((output["concept"], output["holds"]), []).append(card)
-    for card in [card for own in by_output.values() for card in own[:SHOWN]][: 2 * SHOWN]:
+    for card in [card for alike in by_output.values() for card in alike[:SHOWN]][: 2 * SHOWN]:
         print()
         print_explanation(folder / "samples" / card["name"], card["explanation"], proof=False)
         if card["explanation"]["verdict"] == "justified" and (card["correct"] or card["false"]):
             print(f"  Checked against its labels: the reason is {'true' if card['correct'] else 'FALSE'}.")
-    saved = [folder / "bundles" / bundle["name"], *(["--model", bundle["model"]] if bundle.get("model") else [])]
+    code = [word for key in ("model", "preprocess") if bundle.get(key) for word in (f"--{key}", bundle[key])]
+    saved = [folder / "bundles" / bundle["name"], *code]
     sample = folder / "samples" / cards[0]["name"] if cards and not place.store else "INPUT"
     print(f"\nThe report is {folder / 'report.html'}. Try next:")
     print(f"  {_command('cemap', 'explain', *saved, sample)}")

@@ -15,21 +15,22 @@ from cemap.study.stages.extract import extract
 from cemap.study.stages.publish import publish
 from cemap.study.stages.search import search_jobs
 from cemap.study.stages.surrogates import surrogate_jobs
-from cemap.study.tracking.tracker import Tracker, tracking_uri
+from cemap.study.tracking.experiments import require_trackable
+from cemap.study.tracking.tracker import Tracker
 
 
 def run_study(study_file: Path, out: str, progress: Progress) -> Location:
     study = read_study(study_file)
     domain: Domain = domain_module(study.data.domain).Domain(study_file, study)
-    tracking_uri(Location.of(out))  # refuses a remote folder without a server, before anything is written there
+    require_trackable(Location.of(out), study.tracking.experiment)
     with claimed(out) as run:
-        tracker = Tracker(run, read_run(run)["id"])
+        tracker = Tracker(run, read_run(run)["id"], study.tracking.experiment)
         with Cluster(study.resources.gpu_share, study.resources.cpus, run / MANIFEST) as cluster:
             subjects = domain.prepare(RunContext(run, cluster, progress, tracker))
             searches = [job for subject in subjects for job in search_jobs(study, subject, run)]
             # Activations take most of a run's disk, so they may be deleted once their mappers exist.
             needed = [job for job in searches if not job.stage.done]
-            sources = {each.stage: each for job in needed for own in job.sources.values() for each in own}
+            sources = {each.stage: each for job in needed for splits in job.sources.values() for each in splits}
             extract(list(sources.values()), cluster, progress)
             run_trials(searches, cluster, progress, "Search for mappers", "fits", tracker.log_mappers)
             surrogates = [job for subject in subjects for job in surrogate_jobs(study, subject, searches, run)]
@@ -46,12 +47,12 @@ def run_study(study_file: Path, out: str, progress: Progress) -> Location:
                 for subject in subjects
             ]
             assemble(assemblies, cluster, progress)
+        publish(study, assemblies, searches, run)
         for assembly in assemblies:
             manifest = assembly.manifest
             tracker.log_audit(assembly.key, assembly.subject.title, manifest.audit, manifest.comparison)
             tracker.log_bundle(assembly.key, assembly.folder)
             if study.data.domain == "custom":
                 warn_if_mostly_wrong(manifest.audit, assembly.subject.network.card.output)
-        tracker.mark_superseded()
-        publish(study, assemblies, searches, run)
+        tracker.finish()
     return run
