@@ -19,9 +19,9 @@ from ray import serve
 from serving_load import bundle_and_samples, free_port, load
 
 import cemap
+from cemap.ray_runtime.private_serve import QUIET, private_serve
 from cemap.serving.application import application
 from cemap.serving.deployments import Deployment
-from cemap.serving.local import QUIET, private_serve
 from cemap.serving.settings import Settings
 
 ROUNDS, CLIENTS = 5, 32

@@ -1,6 +1,6 @@
 """Runs `cemap serve` under load, checks every answer against `Explainer`, and then kills each deployment's replica.
 
-    python benchmarks/serve_soak.py [RUN_FOLDER] [-n 20000]
+    python benchmarks/serve_soak.py [RUN_FOLDER] [-n 20000] [--no-kills]
 
 A tenth of the requests are malformed. The exit status is 1 if any answer is wrong or a process is left behind.
 """
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -21,7 +22,7 @@ from serving_load import bundle_and_samples, free_port, load
 
 import cemap
 
-CLIENTS, PHASES = 32, 5
+CLIENTS, PHASE = 32, 4000  # requests between two readings of memory
 DEPLOYMENTS = ("MainNetwork", "MapperEnsemble", "Reasoner", "Routes")
 BEFORE_KILL, AFTER_KILL = 300, 1200  # requests
 
@@ -43,7 +44,7 @@ def malformed(file, dice):
 
 def agrees(answer, expected):
     pairs = zip(answer["observations"], expected.observations, strict=True)
-    close = all(abs(given["probability"] - own.probability) < 0.001 for given, own in pairs)
+    close = all(abs(given["probability"] - meant.probability) < 0.001 for given, meant in pairs)
     return close and (answer["verdict"], answer["text"]) == (expected.verdict, expected.text)
 
 
@@ -75,7 +76,27 @@ class Checker:
 
 def mebibytes(server):
     """Private memory, since pages shared with Ray's object store would be counted in each process."""
-    return sum(each.memory_full_info().uss for each in [server, *server.children(recursive=True)]) / 2**20
+    held = Counter()
+    for each in [server, *server.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            held[each.pid, role_of(each)] = each.memory_full_info().uss / 2**20
+    return held
+
+
+def role_of(process):
+    words = " ".join(process.cmdline()).split() or [""]
+    return Path(next((word for word in words[:3] if word.endswith(".py")), words[0])).name
+
+
+def soak(server, port, checker, count):
+    faults, before = 0, mebibytes(server)
+    for sent in range(PHASE, count + 1, PHASE):
+        load(port, CLIENTS, PHASE, checker.send)
+        now = mebibytes(server)
+        grown = ", ".join(f"{role} +{size:.1f}" for (_, role), size in (now - before).most_common(4))
+        faults += checker.report(f"{sent:,} requests, {now.total():,.0f} MiB ({grown})")
+        before = now
+    return faults
 
 
 def kill_under_load(server, deployment, port, checker):
@@ -93,6 +114,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run", type=Path, nargs="?", default=Path("runs/demo"))
     parser.add_argument("-n", type=int, default=20_000)
+    parser.add_argument("--no-kills", action="store_true")
     arguments = parser.parse_args()
     (bundle, files), port = bundle_and_samples(arguments.run), free_port()
     checker, faults = Checker(bundle, files), 0
@@ -100,10 +122,8 @@ def main():
     with psutil.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             server.stdout.readline()
-            for phase in range(1, PHASES + 1):
-                load(port, CLIENTS, arguments.n // PHASES, checker.send)
-                faults += checker.report(f"{phase * (arguments.n // PHASES):,} requests, {mebibytes(server):,.0f} MiB")
-            for deployment in DEPLOYMENTS:
+            faults += soak(server, port, checker, arguments.n)
+            for deployment in () if arguments.no_kills else DEPLOYMENTS:
                 slowest = kill_under_load(server, deployment, port, checker)
                 faults += checker.report(f"{deployment} killed, slowest answer {slowest:.1f} s")
         finally:

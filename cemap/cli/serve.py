@@ -36,7 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     for flag, port in {"--port": arguments.port, "--metrics-port": arguments.metrics_port}.items():
         if port is not None and not 1 <= port <= 65535:
             raise CemapError(f"{flag} must be from 1 to 65535, not {port}.")
-    settings = read_settings({key: vars(arguments)[key] for key in ("bundles", "model", "token_file", "queue_length")})
+    keys = "bundles", "model", "preprocess", "token_file", "queue_length"
+    settings = read_settings({key: vars(arguments)[key] for key in keys})
     token = settings.token()
     if (is_open := not host.is_loopback and not token) and not arguments.allow_unauthenticated:
         raise CemapError(

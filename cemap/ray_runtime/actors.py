@@ -10,12 +10,11 @@ from typing import Any
 
 import ray
 from ray import cloudpickle
-from ray.exceptions import RayError, RayTaskError
 from ray.util.annotations import RayDeprecationWarning
 
-from cemap.errors import CemapError
 from cemap.progress import Advance
-from cemap.ray_runtime.cluster import RETRIES, Cluster, Share, lost_workers
+from cemap.ray_runtime.cluster import Cluster, Share
+from cemap.ray_runtime.retries import failure_in, outcome_of, with_retries
 from cemap.stages import Stage, is_whole
 from cemap.storage import Location
 
@@ -54,12 +53,9 @@ class PartActor:
         self.write = writer(cpus)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
-        start, mistake = time.process_time(), ""
-        try:
-            self.write(*cloudpickle.loads(row.pop("work")))
-        except (CemapError, OSError) as error:  # raised here, it would reach the user inside Ray's tracebacks
-            mistake = str(error)
-        return row | {"mistake": mistake, "seconds": time.process_time() - start}
+        start = time.process_time()
+        outcome = outcome_of(lambda: self.write(*cloudpickle.loads(row.pop("work"))))
+        return row | outcome | {"seconds": time.process_time() - start}
 
 
 def write_parts(
@@ -70,45 +66,38 @@ def write_parts(
     *,
     accelerated: bool,
 ) -> None:
-    """`writer` is given its CPUs. Finishes each stage as soon as its last part is written.
-
-    When an actor or its node dies, a new pool is sized for the nodes that are left.
-    """
+    """`writer` is given its CPUs. Finishes each stage as soon as its last part is written."""
     left = {n: dict(each.parts) for n, each in enumerate(stages)}
     seconds: Counter[int] = Counter()
+    handed_out: list[tuple[int, int]] = []
 
     def settle(number: int) -> None:
         if not left[number]:
             stages[number].stage.note_work({"cpu_seconds": seconds[number]})
             stages[number].stage.finish(stages[number].record)
 
+    def note_written(number: int, part: int) -> None:
+        advance(left[number].pop(part).rows)
+        settle(number)
+
+    def attempt() -> None:
+        for number, part in handed_out:  # An actor may have died between writing a part and saying so.
+            if part in left[number] and is_whole(stages[number].stage.part(part)):
+                note_written(number, part)
+        handed_out[:] = [(number, part) for number, parts in left.items() for part in parts]
+        items = [
+            {"stage": n, "part": k, "work": cloudpickle.dumps((stages[n].stage.part(k), left[n][k].description))}
+            for n, k in handed_out
+        ]
+        for row in _written(items, writer, cluster.share(len(items), accelerated=accelerated)) if items else ():
+            if failure := failure_in(row):
+                raise failure
+            seconds[row["stage"]] += row["seconds"]
+            note_written(row["stage"], row["part"])
+
     for number in left:
         settle(number)
-    for attempt in range(RETRIES + 1):
-        for number, own in left.items() if attempt else ():
-            for part in [part for part in own if is_whole(stages[number].stage.part(part))]:
-                advance(own.pop(part).rows)
-                settle(number)
-        items = [
-            {"stage": n, "part": k, "work": cloudpickle.dumps((stages[n].stage.part(k), part.description))}
-            for n, own in left.items()
-            for k, part in own.items()
-        ]
-        if not items:
-            return
-        try:
-            for row in _written(items, writer, cluster.share(len(items), accelerated=accelerated)):
-                if row["mistake"]:
-                    raise CemapError(row["mistake"])
-                advance(left[row["stage"]].pop(row["part"]).rows)
-                seconds[row["stage"]] += row["seconds"]
-                settle(row["stage"])
-            return
-        except RayTaskError:  # a fault in the writer, which another attempt would only repeat
-            raise
-        except RayError as error:
-            if attempt == RETRIES:
-                raise lost_workers(error) from None
+    with_retries(attempt)
 
 
 def _written(items: list[dict[str, Any]], writer: Callable[[int], Writer], share: Share) -> Iterator[dict[str, Any]]:

@@ -2,13 +2,10 @@
 
 import logging
 import os
-import secrets
-import signal
-import tempfile
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 import ray
@@ -16,10 +13,10 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cemap.errors import CemapError
+from cemap.ray_runtime.loopback import start_private_ray
 from cemap.storage import Location
 
-RETRIES = 3  # of work whose process died
-USAGE_CONFIG = "ray_bootstrap_config.yaml"
+APPLE_CHIP = re.compile(r"accelerator_type:M\d(-Pro|-Max|-Ultra)?")  # the name of such a node's resource
 
 
 @dataclass(frozen=True)
@@ -90,15 +87,15 @@ class Cluster:
     def share(self, tasks: int, *, accelerated: bool) -> Share:
         """One CPU for each worker, or more where there are fewer tasks than CPUs; and a part of a GPU, if any."""
         self.connect()
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        nodes = [_without_apple_gpu(node["Resources"]) for node in ray.nodes() if node["Alive"]]
         on_gpus = accelerated and self.gpu_share and any(node.get("GPU") for node in nodes)
         usable = [node for node in nodes if node.get("CPU", 0) >= 1 and (node.get("GPU") or not on_gpus)]
         cpus = self.cpus if accelerated and self.cpus else 1
         if not usable:  # an autoscaling cluster that has yet to add its workers
             return Share(1, cpus, self.gpu_share if on_gpus else 0)
-        if not (places := [int(node["CPU"]) // cpus for node in usable if node["CPU"] >= cpus]):
+        if not (slots := [int(node["CPU"]) // cpus for node in usable if node["CPU"] >= cpus]):
             raise CemapError(f"No node has the {cpus} CPUs that resources.cpus asks for. Lower it.")
-        workers = max(1, min(tasks, sum(places)))
+        workers = max(1, min(tasks, sum(slots)))
         if on_gpus:
             # Ray fills one GPU before it starts on the next. So a share grows until the workers need them all.
             cards, most = sum(int(node["GPU"]) for node in usable), int(1 / self.gpu_share)
@@ -115,12 +112,9 @@ def _spread(nodes: list[dict[str, float]], each: int, cpus: int, workers: int) -
     return all(count > (cards - 1) * each for count, cards in counts)
 
 
-def lost_workers(error: BaseException) -> CemapError:
-    said = str(error).strip().splitlines() or [type(error).__name__]
-    return CemapError(
-        f"Workers died {RETRIES + 1} times, perhaps for lack of memory. Finished work is kept, "
-        f"so run the command again. Ray says: {' '.join(said)[:400]}"
-    )
+def _without_apple_gpu(resources: dict[str, float]) -> dict[str, float]:
+    """Ray counts a Mac's GPU, but cemap computes only on CUDA."""
+    return resources | {"GPU": 0} if any(map(APPLE_CHIP.fullmatch, resources)) else resources
 
 
 def _require_visible(file: Location) -> None:
@@ -128,41 +122,3 @@ def _require_visible(file: Location) -> None:
         raise CemapError(
             f"{file.parent} is not there. Mount it at the same path on every node, or use a URL such as s3://BUCKET/FOLDER."
         )
-
-
-def start_private_ray(metrics_port: int | None = None) -> None:
-    """Ray on loopback only, behind a fresh token, contacting nothing.
-
-    Even with usage statistics off, Ray asks the cloud providers' metadata addresses where it is running, unless it
-    finds a cluster launcher's file in the home folder. So it starts with a scratch home that holds one.
-    """
-    from ray._private import ray_constants
-
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the variable when it imported Ray
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    os.environ.setdefault("RAY_AUTH_MODE", "token")
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    home = str(Path.home())
-    scratch = tempfile.TemporaryDirectory(prefix="cemap-ray-")
-    _SCRATCH_HOMES.append(scratch)
-    (Path(scratch.name) / USAGE_CONFIG).write_text("{}")
-    os.environ["HOME"] = scratch.name
-    try:
-        ray.init(
-            address="local",
-            include_dashboard=False,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            object_store_memory=512 * 2**20,  # workers exchange files, so little passes through it
-            runtime_env={"env_vars": {"HOME": home}},
-            _metrics_export_port=metrics_port,
-        )
-    finally:
-        os.environ["HOME"] = home
-    # Ray's own handler exits at once, with a stack dump, before Ray's processes have been ended.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
-# Ray reads the file some time after `ray.init` returns, so the folders last until this process ends.
-_SCRATCH_HOMES: list[tempfile.TemporaryDirectory[str]] = []

@@ -1,10 +1,12 @@
-"""What Serve's proxy answers when the replica that held a request has died."""
+"""Serve's undocumented settings, and what its proxy answers when the replica that held a request has died."""
 
 from starlette.middleware import Middleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 VARIABLE = "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH"
+# For a replica. Serve's extra threads would add handovers to each request. One that blocks for minutes counts as dead.
+ONE_LOOP = {"RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0", "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0"}
 RETRY = {"Retry-After": "1"}
 
 

@@ -4,20 +4,20 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import ray
 import torch
 from ray import tune
-from ray.exceptions import RayTaskError
+from ray.exceptions import RayError, RayTaskError
 
 from cemap.errors import CemapError
 from cemap.progress import Advance, Progress
-from cemap.ray_runtime.cluster import RETRIES, Cluster, Share, lost_workers
+from cemap.ray_runtime.cluster import Cluster, Share
 from cemap.ray_runtime.devices import claim_device
+from cemap.ray_runtime.retries import failure_in, outcome_of, with_retries
 from cemap.stages import Stage
 
 
@@ -54,9 +54,9 @@ def run_trials(
     try:
         if pending:
             with progress.step(title, sum(job.steps for job in pending), unit) as advance:
+                watcher = _Watcher(pending, advance, lambda job: calls.append(aside.submit(on_done, job)))
                 # Sums round differently on another number of threads, so a resumed trial gets the CPUs it had before.
-                share = partial(cluster.share, len(jobs), accelerated=accelerated)
-                _retried(pending, share, advance, lambda job: calls.append(aside.submit(on_done, job)))
+                with_retries(lambda: _attempt(watcher, cluster.share(len(jobs), accelerated=accelerated)))
         else:
             progress.skipped(title)
         for call in calls:
@@ -65,21 +65,16 @@ def run_trials(
         aside.shutdown(cancel_futures=True)
 
 
-def _retried(jobs: Sequence[J], share: Callable[[], Share], advance: Advance, on_done: Callable[[J], None]) -> None:
-    """Tune's own retries pass over a trial whose actor dies while it is starting."""
-    for _ in range(RETRIES + 1):
-        watcher = _Watcher(jobs, advance, on_done)
-        errors = _tune(jobs, share(), watcher)
-        if watcher.mistakes:
-            raise CemapError(watcher.mistakes[0])
-        if fault := next((error for error in errors if isinstance(error, RayTaskError)), None):
-            raise fault
-        if not (jobs := list(watcher.left.values())):
-            return
-    raise lost_workers(errors[0])
+def _attempt(watcher: "_Watcher", share: Share) -> None:
+    watcher.failures.clear()
+    errors = _tune(dict(watcher.left), share, watcher) + watcher.failures
+    if final := next((error for error in errors if isinstance(error, CemapError | RayTaskError)), None):
+        raise final
+    if watcher.left:
+        raise watcher.failures[0] if watcher.failures else RayError(*errors[:1])
 
 
-def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> list[Exception]:
+def _tune(jobs: Mapping[int, Job], share: Share, watcher: "_Watcher") -> list[Exception]:
     os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # the other reporter prints even with verbose=0
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_DISABLE_SIGINT_HANDLER", "1")
@@ -89,7 +84,7 @@ def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> list[Except
     with tempfile.TemporaryDirectory(prefix="cemap-tune-") as scratch:  # trials make no checkpoints, so none is shared
         results = tune.Tuner(
             tune.with_resources(trainable, {"cpu": share.cpus, "gpu": share.gpus}),
-            param_space={"job": tune.grid_search(list(range(len(jobs))))},
+            param_space={"job": tune.grid_search(list(jobs))},
             tune_config=tune.TuneConfig(
                 reuse_actors=True, trial_name_creator=lambda trial: jobs[trial.config["job"]].stage.folder.name
             ),
@@ -98,17 +93,18 @@ def _tune(jobs: Sequence[Job], share: Share, watcher: "_Watcher") -> list[Except
         return results.errors
 
 
-def _trial(config: dict[str, int], jobs: Sequence[Job], cpus: int) -> None:
-    job, start, start_cpu = jobs[config["job"]], time.perf_counter(), time.process_time()
-    try:
-        if job.stage.done:  # its last attempt died between finishing and saying so
-            return
-        job.stage.start()
-        job.run(claim_device(cpus), lambda: tune.report({"mistake": ""}))
-        times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - start_cpu}
-        job.stage.note_work({"node": ray.get_runtime_context().get_node_id(), "gpus": ray.get_gpu_ids(), **times})
-    except (CemapError, OSError) as error:  # raised here, it would reach the user inside Ray's tracebacks
-        tune.report({"mistake": str(error)})
+def _trial(config: dict[str, int], jobs: Mapping[int, Job], cpus: int) -> None:
+    tune.report({"outcome": outcome_of(lambda: _run(jobs[config["job"]], cpus))})
+
+
+def _run(job: Job, cpus: int) -> None:
+    if job.stage.done:  # Its last attempt died between finishing and saying so.
+        return
+    start, start_cpu = time.perf_counter(), time.process_time()
+    job.stage.start()
+    job.run(claim_device(cpus), lambda: tune.report({"outcome": None}))
+    times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - start_cpu}
+    job.stage.note_work({"node": ray.get_runtime_context().get_node_id(), "gpus": ray.get_gpu_ids(), **times})
 
 
 class _Watcher(tune.Callback):
@@ -116,18 +112,16 @@ class _Watcher(tune.Callback):
         self.left: dict[int, Any] = dict(enumerate(jobs))
         self.advance = advance
         self.on_done: Callable[[Any], None] = on_done
-        self.mistakes: list[str] = []
+        self.failures: list[Exception] = []
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its callbacks for a restore that is never made, and a progress bar's stream may not pickle."""
         return {}
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
-        if result.get("mistake"):
-            self.mistakes.append(result["mistake"])
-        else:
+        if result["outcome"] is None:
             self.advance(1)
-
-    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        if not trial.last_result.get("mistake"):
+        elif failure := failure_in(result["outcome"]):
+            self.failures.append(failure)
+        else:
             self.on_done(self.left.pop(trial.config["job"]))

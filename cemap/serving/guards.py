@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from fastapi import HTTPException
 
 from cemap.errors import CemapError
-from cemap.inputs.images import TooLargeError
+from cemap.inputs.files import TooLargeError
 
 
 class UnavailableError(CemapError):

@@ -22,8 +22,10 @@ _LIBRARIES = {
 def require_blender() -> None:
     """Raise a `CemapError` that says what to install if rendering cannot work here."""
     if find_spec("bpy") is None:
+        python = "{}.{}".format(*sys.version_info)
+        version = "" if python == "3.11" else f"Blender needs Python 3.11, and this is {python}. "
         raise CemapError(
-            "Rendering needs Blender, which is cemap's `render` extra. "
+            f"Rendering needs Blender, which is cemap's `render` extra. {version}"
             'Install cemap again with it, on Python 3.11: pip install ".[render]" in a checkout, '
             'or pip install "cemap[render] @ URL" with the URL of its wheel or git repository.'
         )
