@@ -1,7 +1,6 @@
 """The files in cluster/, against Ray's and Kubernetes's own schemas."""
 
 import shlex
-from importlib.metadata import version
 from pathlib import Path
 
 import kubernetes_validate
@@ -27,13 +26,28 @@ def test_the_launcher_accepts_its_file_and_installs_nothing():
     assert config["head_setup_commands"] == config["worker_setup_commands"] == []
 
 
+def test_the_launchers_defaults_are_not_relied_on():
+    """They are an Ubuntu 18.04 image, and a role for the head that may not give workers theirs."""
+    for node in prepare_config(read("aws.yaml"))["available_node_types"].values():
+        assert {"ImageId", "IamInstanceProfile"} <= node["node_config"].keys()
+    assert [each["Action"] for each in read("aws-head-policy.json")["Statement"]] == ["iam:PassRole"]
+
+
+def test_the_autoscaler_can_reach_workers_and_only_those_with_gpus_ask_for_them():
+    assert {"openssh-client", "rsync"} <= set((CLUSTER / "Dockerfile").read_text().split())
+    nodes = read("aws.yaml")["available_node_types"]
+    assert [name for name, node in nodes.items() if "NVIDIA_VISIBLE_DEVICES=all" in str(node.get("docker"))] == [
+        "search"
+    ]
+
+
 @pytest.mark.parametrize(("name", "key"), [("rayjob.yaml", "rayClusterSpec"), ("rayservice.yaml", "rayClusterConfig")])
-def test_each_template_is_a_valid_pod_for_this_ray(name, key):
+def test_each_template_is_a_valid_pod_for_the_images_ray(name, key):
     cluster = read(name)["spec"][key]
     for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "node"}, **group["template"]}
         kubernetes_validate.validate(pod, "1.34", strict=True)
-    assert cluster["rayVersion"] == version("ray")
+    assert f"ray=={cluster['rayVersion']}" in (CLUSTER.parent / "constraints.txt").read_text().split()
 
 
 def test_the_service_is_one_that_serve_and_cemap_accept():
