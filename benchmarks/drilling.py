@@ -43,7 +43,7 @@ def wait_until(condition, process):
     while not condition():
         assert process.poll() is None, f"{process.args} ended too soon, with status {process.returncode}"
         assert time.monotonic() < deadline, f"{process.args} is stuck"
-        time.sleep(0.05)
+        time.sleep(0.2)
 
 
 def family(process, named=""):
@@ -64,7 +64,7 @@ def kill(processes):
 
 class Run:
     def __init__(self, out, tracking=None):
-        self.out, self.place = str(out), Location.of(out)
+        self.out, self.folder = str(out), Location.of(out)
         self.tracking = tracking or f"sqlite:///{out}/mlflow.db"
         self.finished = {}
 
@@ -81,23 +81,23 @@ class Run:
         """Whole parts, and the files of whole stages: none of these may be written again."""
         files = self.files()
         for name, written in files.items():
-            folder, _, own = name.rpartition("/")
-            if own.startswith("part-") or (f"{folder}/_manifest.json" in files and own[0] not in "._"):
+            folder, _, file = name.rpartition("/")
+            if file.startswith("part-") or (f"{folder}/_manifest.json" in files and file[0] not in "._"):
                 self.finished.setdefault(name, written)
 
     def work(self):
         names = [name for name in self.files() if name.endswith("_work.json")]
-        return [json.loads((self.place / name).read_bytes()) for name in names]
+        return [json.loads((self.folder / name).read_bytes()) for name in names]
 
     def logged(self):
         client = MlflowClient(self.tracking)
-        experiment = client.get_experiment_by_name(self.place.name).experiment_id
+        experiment = client.get_experiment_by_name(self.folder.name).experiment_id
         runs = Counter((run.data.tags["cemap.key"], run.info.status) for run in client.search_runs([experiment]))
         return runs + Counter((model.name, str(model.status)) for model in client.search_logged_models([experiment]))
 
     def figures(self):
-        rows = (self.place / "results.parquet").parquet().read().to_pylist()
-        return _leaves([rows, [bundle["audit"] for bundle in read_run(self.place)["bundles"]]])
+        rows = (self.folder / "results.parquet").parquet().read().to_pylist()
+        return _leaves([rows, [bundle["audit"] for bundle in read_run(self.folder)["bundles"]]])
 
     def judge(self, title, reference):
         pairs = list(zip(self.figures(), reference.figures(), strict=True))
