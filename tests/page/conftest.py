@@ -60,6 +60,8 @@ def service(tmp_path_factory):
         {
             DATA / "run-v1" / "bundles" / "commercial-c6": {},
             shutil.copytree(DATA / "bundle-v2", outpost): {},
+            reviews(folder / "reviews"): {"model": f"{MODELS}:Reviews"},
+            loans(folder / "loans"): {"model": f"{MODELS}:loans"},
         }
     )
 

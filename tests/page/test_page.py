@@ -12,13 +12,13 @@ from cemap.logic import Observation, Reasoner, read_ontology
 from cemap.serving.guards import digest_of
 from tests.conftest import DATA
 from tests.page.browser import DESKTOP, PHONE, fail_once, tab_to, watched
-from tests.page.conftest import STATE
+from tests.page.conftest import MARKUP, REVIEW, STATE
 from tests.page.service import listening
 
 BUILDINGS = DATA / "run-v1" / "bundles" / "commercial-c6"
 SAMPLES = sorted((DATA / "run-v1" / "samples").iterdir())
 EXPLAIN, FOLLOWS = "**/explain?*", "**/consequences?*"
-SYNTAX = re.compile(r"has some|not \(|SubClassOf|EquivalentTo|High[A-Z]|undefined|NaN|\[object")
+SYNTAX = re.compile(r"has some |not \(|SubClassOf|EquivalentTo|High[A-Z]|undefined|NaN|\[object")
 EVERY_FLIP = """async () => {
   const panel = document.getElementById("follows"), answers = [];
   const boxes = [...document.querySelectorAll(".readings input")];
@@ -188,6 +188,46 @@ def test_each_surrogate_has_its_view_and_answers_why_not(page, show, method):
     expect(page.locator("#contrast")).to_have_text(expected.contrast.text)
 
 
+def test_a_text_is_marked_where_its_concepts_were_seen(page, show):
+    show("reviews")
+    expect(page.get_by_label("Text")).to_have_value(REVIEW)
+    expect(page.locator("#output")).to_have_text("Good review")
+    expect(page.locator("blockquote mark", has_text=re.compile("^tasty$"))).to_be_visible()
+    expect(page.locator("blockquote")).to_have_text(REVIEW)
+    page.get_by_label("Text").fill("bland and rude")
+    page.get_by_role("button", name="Explain").click()
+    expect(page.locator("#output")).to_have_text("Bad review")
+
+
+def test_a_column_of_categories_is_one_control_and_a_learned_rule_is_called_so(page, show):
+    show("reviews")
+    expect(page.locator("#figures")).to_contain_text(re.compile(r"Precision 100.0%.*learned rule"))
+    expect(page.locator(".proof .badge").first).to_have_text("Learned rule")
+    expect(page.locator("#effects")).to_contain_text(re.compile(r"falls \d\d points"))
+    expect(page.get_by_role("checkbox")).to_have_count(0)
+    service = page.locator(".readings").get_by_label("Service")
+    assert sorted(service.locator("option").all_inner_texts()) == ["kind", "rude", "unknown"]
+    expect(service).to_have_value("kind")
+    service.select_option("rude")
+    expect(page.locator("#follows h4")).to_have_text("Bad review")
+    expect(page.locator("#follows")).to_contain_text("Learned rule")
+
+
+def test_a_row_is_a_form_a_number_has_ranges_and_names_stay_text(page, show):
+    show(MARKUP)
+    form, readings = page.locator("#typed"), page.locator(".readings")
+    expect(form.get_by_label("income")).to_have_value("80.1")
+    expect(page.locator("#output")).to_have_text("Approval")
+    readings.get_by_label("Income").select_option(index=0)
+    expect(readings.get_by_label("Income")).to_have_value(re.compile(r"at most [\d.]+$"))
+    expect(page.locator("#follows h4")).to_have_text("Refusal")
+    form.get_by_label(MARKUP).fill("1")
+    page.get_by_role("button", name="Explain").click()
+    expect(page.locator("#output")).to_have_text("Refusal")
+    expect(readings.get_by_label("Record")).to_have_value(MARKUP)
+    expect(page.locator("img")).to_have_count(0)
+
+
 def test_warnings_assumptions_and_model_labelled_labels_are_said(page, show):
     def doubt(explanation):
         explanation["warnings"] = ["This input is unlike the others."]
@@ -195,7 +235,7 @@ def test_warnings_assumptions_and_model_labelled_labels_are_said(page, show):
 
     altered(page, EXPLAIN, doubt)
     altered(
-        page, "**/v1/bundles?*", lambda found: found[1]["audit"].update(labels_by="model siglip", summary="Trust it.")
+        page, "**/v1/bundles?*", lambda found: found[1]["audit"].update(labels_by="model:siglip", summary="Trust it.")
     )
     show("outpost")
     expect(page.locator("#answer")).to_contain_text("Warning. This input is unlike the others.")
@@ -205,9 +245,9 @@ def test_warnings_assumptions_and_model_labelled_labels_are_said(page, show):
 
 def test_a_reload_keeps_the_bundle(page, show):
     show("commercial-c6")
-    page.get_by_label("Bundle").select_option("outpost")
+    page.get_by_label("Bundle").select_option(MARKUP)
     page.reload()
-    expect(page.get_by_label("Bundle")).to_have_value("outpost")
+    expect(page.get_by_label("Bundle")).to_have_value(MARKUP)
 
 
 def test_a_request_that_hangs_is_given_up(page, show):

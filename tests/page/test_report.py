@@ -18,7 +18,7 @@ from tests import lights
 from tests.conftest import DATA
 from tests.page.browser import DESKTOP, PHONE, watched
 
-SYNTAX = re.compile(r"has some|not \(|High[A-Z]|Play[A-Z]|None|nan\b")
+SYNTAX = re.compile(r"has some |not \(|High[A-Z]|Play[A-Z]|None|nan\b")
 OUTPOST = json.loads((DATA / "bundle-v2" / "manifest.json").read_text())
 
 
@@ -71,10 +71,10 @@ def cheat(tmp_path_factory):
 
 
 def test_a_report_opens_with_the_summary_and_says_shortcuts_and_weak_concepts_in_words(page, cheat, tmp_path):
-    audit = cheat["audit"] | {"weak_concepts": ["has some Green"], "labels_by": "model <siglip>"}
+    audit = cheat["audit"] | {"weak_concepts": ["has some Green"], "labels_by": "model:<siglip>"}
     audit["summary"] = "These reasons <b>hide</b> a shortcut."
     text = read(page, run_of(tmp_path, [cheat | {"name": "go", "main_class": "Go", "audit": audit}]))
-    assert in_order(text, audit["summary"], "model-labelled (model <siglip>)", "Shortcut:", "Examples", "the controls?")
+    assert in_order(text, audit["summary"], "model-labelled, by <siglip>", "Shortcut:", "Examples", "the controls?")
     assert page.locator("tr", has_text="Shortcut").filter(has_text="blue").count() == 1
     assert "green" in page.locator("tr", has_text="Weak").inner_text()
     assert re.search(r"The reason is false. The labels say: has (a|some)[a-z ]+red", text)

@@ -12,7 +12,7 @@ export function audit({ audit: { correct, examples, controls, summary, rules, la
   return [
     make("h2", {}, "Can its reasons be trusted?"),
     summary && make("p", {}, summary),
-    labels_by && callout("doubt", `The labels were model-labelled (${labels_by}), so “true” here means that this model agrees.`),
+    labels_by && callout("doubt", `The audit's inputs were model-labelled, by ${labels_by.replace(/^model:/, "")}. “True” here means that this model agrees.`),
     note(`The share of ${count(examples)} held-out inputs that get a true reason${rivals.length ? ", beside controls" : ""}:`),
     make("ul", { className: "shares" }, row("This bundle", correct), rivals.map(([key, name]) => row(name, controls[key]))),
     rules?.precision != null && note(`Where one of its ${count(rules.count)} learned or soft rules applies, it gives the network's output ${percent(rules.precision)} of the time.`),
