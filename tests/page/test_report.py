@@ -99,6 +99,7 @@ def test_an_old_run_is_promised_no_interval_and_gets_no_chart_over_one_complexit
     text = read(page, render_report(DATA / "run-v1"))
     assert ("Grey ranges" in text) == bool(page.locator(".range").count())
     assert "Grey ranges" not in text.partition("Main networks the paper")[0]
+    assert not SYNTAX.search(text)
     assert "Loss by category" in text
     assert "Loss by complexity" not in text
     page.set_viewport_size(PHONE)

@@ -9,7 +9,8 @@ const MOST_CONFLICTS = 2;
 
 export function flips({ bundle, explanation, reason, signal }) {
   const probabilities = new Map(explanation.observations.map((each) => [each.concept, each.probability]));
-  const cited = new Set(explanation.verdict === "justified" ? reason?.observations.map((each) => each.concept) : []);
+  const grounds = explanation.decision?.beliefs.length ? explanation.decision.beliefs : reason?.observations;
+  const cited = new Set(explanation.verdict === "justified" ? grounds.map((each) => each.concept) : []);
   const rows = bundle.glossary.columns.map((column) => {
     const control = column.choices.length ? choice(column, probabilities) : box(bundle, column.concepts[0], probabilities);
     const isCited = column.concepts.some((concept) => cited.has(concept));
@@ -52,7 +53,7 @@ export function flips({ bundle, explanation, reason, signal }) {
   return card(
     "What it saw",
     note(
-      "A mapper is a small model that reads one concept from the network's activations. Each bar is its probability.",
+      "A mapper is a small model that reads one concept from the network's activations. Each figure is its probability.",
       cited.size > 0 && " The reason cites those in bold.",
     ),
     form,

@@ -1,7 +1,7 @@
 import { callout, folded, make, note } from "./dom.js";
-import { capitalised, chance, listed, said } from "./words.js";
+import { capitalised, chance, isAgent, listed, said } from "./words.js";
 
-const MOST_STEPS = 6; // shown unfolded
+const MOST_STEPS = 6; // shown unfolded; an agent's proof is mostly about the actions that it did not take
 const SOURCES = {
   learned: ["Learned rule", "cemap learned it from the network's outputs. It describes the network, and need not be true of the world."],
   soft: ["Soft rule", "It is one of the ontology's own axioms, marked as having exceptions."],
@@ -23,7 +23,7 @@ export function proof(bundle, { observations, steps, rules, assumptions, axioms:
   const list = make("ol", { className: "proof" }, items);
   const whole = [list, axioms(used)];
   return [
-    supposed || steps.length > MOST_STEPS ? folded(`The proof, in ${list.children.length} steps`, whole) : whole,
+    supposed || isAgent(bundle) || steps.length > MOST_STEPS ? folded(`The proof, in ${list.children.length} steps`, whole) : whole,
     sourcesOf(rules).map((source) => note(make("b", {}, `${SOURCES[source][0]}: `), SOURCES[source][1])),
   ];
 }

@@ -26,15 +26,15 @@ export function showResult(work, waiting) {
 }
 
 function answer(shown) {
-  const { bundle, explanation } = shown;
+  const { bundle, explanation, inGame } = shown;
+  const evidence = [seen(shown), bundle.outputs.length > 1 && contrast(shown)];
   return [
     make("p", { className: "eyebrow" }, isAgent(bundle) ? "The agent chose" : "The network says"),
     make("div", { className: "headline" }, make("h2", { id: "output" }, title(bundle, explanation.output)), verdictBadge(explanation)),
     make("p", { id: "reason" }, explanation.text),
-    bundle.outputs.length > 1 && contrast(shown),
     explanation.warnings?.map((warning) => callout("doubt", make("b", {}, "Warning. "), warning)),
     explanation.complete === false && callout("doubt", "The reasoner left some axioms out, so a reason may have been missed."),
-    seen(shown),
+    inGame ? evidence.toReversed() : evidence, // "Why not" stays near the board
     figures(shown),
   ];
 }

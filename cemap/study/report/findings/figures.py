@@ -61,7 +61,7 @@ def _panels(losses: Losses, label: str, draw: Callable[[Axes, pd.DataFrame], Non
             draw(axes, losses.designs(moment))
             axes.set(title=f"{moment.capitalize()} choosing on validation", ylabel=label, axisbelow=True)
             axes.grid(axis="y", color="#e4e8ee")
-        panels[0].set_ylim(0, None)
+        panels[0].set_ylim(0, 1.05 * panels[0].get_ylim()[1])
         figure.savefig(file := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
         return file.getvalue()
 
@@ -90,7 +90,7 @@ def _violin(axes: Axes, values: np.ndarray, position: float, width: float, colou
     """With the quartiles and the median; or, where the values are too few for a density, each of them."""
     values = values[np.isfinite(values)]
     if len(set(values)) < 5:
-        axes.plot([position] * len(values), values, "o", color=colour, markersize=4)
+        axes.plot([position] * len(values), values, "o", color=colour, markersize=4, clip_on=False)
         return
     drawn: dict[str, Any] = axes.violinplot(values, [position], widths=width, showextrema=False, points=60)
     drawn["bodies"][0].set(facecolor=colour, alpha=0.35)
