@@ -243,6 +243,36 @@ def test_warnings_assumptions_and_model_labelled_labels_are_said(page, show):
     expect(page.locator("#audit")).to_contain_text(re.compile(r"Trust it.*model-labelled.*siglip.*99.5%.*91.5%"))
 
 
+def test_a_row_has_a_field_for_each_type_of_column_and_other_arrays_are_json(page, show):
+    types = {"age": "number", "job": "text", "owner": "boolean", "debt": "number"}
+    columns = [{"name": name, "type": kind, "categories": ["nurse"] * (kind == "text")} for name, kind in types.items()]
+
+    def reshape(bundles):
+        bundles[0].update(form="table", columns=columns)
+        bundles[1]["inputs"][0]["shape"] = [2, 2]
+
+    altered(page, "**/v1/bundles?*", reshape)
+    show("commercial-c6")
+    page.get_by_label("age", exact=True).fill("-3.5")
+    page.get_by_label("job").fill("007")
+    page.get_by_label("owner").select_option("false")
+    with page.expect_request(EXPLAIN) as sent:
+        page.get_by_role("button", name="Explain").click()
+    assert sent.value.post_data_json == {"input": {"age": -3.5, "job": "007", "owner": False, "debt": None}}
+    page.get_by_label("Bundle").select_option("outpost")
+    expect(page.get_by_label("as JSON")).not_to_have_value("")
+    page.get_by_label("as JSON").fill("[1, 2")
+    page.get_by_role("button", name="Explain").click()
+    expect(page.get_by_role("alert")).to_have_text("The values are not valid JSON. Type an array of 2 × 2 numbers.")
+
+
+def test_outputs_that_can_hold_together_are_each_explained(page, show):
+    altered(page, "**/v1/bundles?*", lambda found: found[1]["glossary"].update(kind="multilabel"))
+    show("outpost")
+    page.get_by_label("What about").select_option("Build")
+    expect(page.locator("#contrast")).to_have_text(cemap.load(DATA / "bundle-v2").explain(STATE, output="Build").text)
+
+
 def test_a_reload_keeps_the_bundle(page, show):
     show("commercial-c6")
     page.get_by_label("Bundle").select_option(MARKUP)
@@ -274,4 +304,5 @@ def test_a_wrong_token_is_called_wrong_and_a_401_brings_the_prompt_back(page, se
         page.route(FOLLOWS, lambda route: route.fulfill(status=401, json={"detail": "No."}), times=1)
         page.get_by_role("checkbox").first.click()
         enter("s3cret")
+        expect(page.get_by_role("checkbox").first).to_be_focused()
         expect(page.locator("#follows").locator("h4, .conflict").first).to_be_visible()

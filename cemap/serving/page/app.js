@@ -98,6 +98,10 @@ byId("bundle").onchange = choose;
 byId("method").onchange = () => latest && explain(latest);
 byId("file").onchange = (event) => onFiles(event, event.target.files);
 document.ondrop = (event) => onFiles(event, event.dataTransfer.files);
-document.addEventListener("paste", (event) => onFiles(event, event.clipboardData.files));
+document.addEventListener("paste", (event) => {
+  // Text that is copied from a document or a spreadsheet often comes with a picture of itself.
+  const isTyping = event.target.closest("form") && event.clipboardData.types.includes("text/plain");
+  if (!isTyping) onFiles(event, event.clipboardData.files);
+});
 document.ondragover = (event) => event.preventDefault();
 slot(byId("start"))(start, "Loading…");

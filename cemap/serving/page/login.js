@@ -13,6 +13,7 @@ export const authorization = () => credentials;
 export function signIn(refused) {
   if (refused !== credentials) return null;
   prompt ??= new Promise((resolve) => {
+    const focused = document.activeElement;
     byId("login").hidden = false;
     fill(byId("refusal"), refused && WRONG);
     byId("token").focus();
@@ -24,6 +25,7 @@ export function signIn(refused) {
       credentials = `Bearer ${token}`;
       prompt = null;
       byId("login").hidden = true;
+      focused.focus();
       return resolve();
     };
   });
