@@ -15,8 +15,8 @@ from cemap.environments.sb3 import OWN_MODULE, SavedPolicy, read_policy, read_we
 from cemap.environments.sb3_matching import as_played, require_unnormalised
 from cemap.environments.settings import Agent, Normalization
 from cemap.errors import CemapError
+from cemap.inputs.kinds import ArrayInput
 from cemap.networks.factories import build_model
-from cemap.networks.inputs import ArrayInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.stack import ACTIVATIONS, Part, Stack

@@ -13,7 +13,7 @@ from cemap.environments.settings import Gym
 from cemap.environments.user_code import user_module
 from cemap.environments.vocabulary import MAX_VARIABLES
 from cemap.errors import CemapError
-from cemap.networks.inputs import ArrayInput
+from cemap.inputs.kinds import ArrayInput
 
 MAX_STEPS = 1000  # of an episode, where the environment has no limit
 MAX_ACTIONS = 100

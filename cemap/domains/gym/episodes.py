@@ -15,7 +15,6 @@ from cemap.environments.rollouts import collect
 from cemap.environments.settings import Rollouts
 from cemap.environments.vocabulary import MAX_VARIABLES
 from cemap.errors import CemapError
-from cemap.inputs.batches import prepare
 from cemap.progress import Progress
 from cemap.ray_runtime.actors import Part, PartedStage, rows_left, write_parts
 from cemap.ray_runtime.cluster import Cluster
@@ -92,7 +91,7 @@ def play(
 
 def read_played(stage: Stage, environment: Environment) -> Played:
     table = read_columns([stage], ["episode", "explores", "reward", "action", "input"])
-    states = np.stack([np.asarray(prepare(content, environment.input)) for content in table["input"].to_pylist()])
+    states = np.stack([np.asarray(environment.input.prepare(content)) for content in table["input"].to_pylist()])
     _, firsts = np.unique(table["episode"].to_numpy(), return_index=True)
     actions, exploring, rewards = (table[name].to_numpy() for name in ("action", "explores", "reward"))
     return Played(states, actions, exploring, rewards[firsts])

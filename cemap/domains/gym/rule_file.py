@@ -83,8 +83,8 @@ def _seal(content: bytes) -> str:
 def _suggested_name(condition: Condition) -> str:
     if isinstance(condition, Membership):
         return f"Listed{class_name(condition.variable)}"
-    terms = (f"{'Minus' if weight < 0 else 'Plus'}{class_name(name)}" for name, weight in condition.terms)
-    return "High" + "".join(terms).removeprefix("Plus")
+    terms = (f"{'Minus' if weight < 0 else 'Plus'}{class_name(name)}" for name, weight in condition.terms[:2])
+    return "High" + "".join(terms).removeprefix("Plus") + "AndMore" * (len(condition.terms) > 2)
 
 
 def _frame(name: str, label: str, remark: str = "", definition: str = "", above: Sequence[str] = ()) -> str:

@@ -19,9 +19,9 @@ from cemap.domains.tictactoe.coverage import coverage
 from cemap.domains.tictactoe.game import positions
 from cemap.domains.tictactoe.scenes import IMAGE_SIZE
 from cemap.errors import CemapError
+from cemap.inputs.kinds import ImageInput
 from cemap.logic import Reasoner, read_ontology
 from cemap.networks.dqn import QLearning, learn, q_values
-from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.ray_runtime.trials import run_trials

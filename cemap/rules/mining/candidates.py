@@ -1,11 +1,12 @@
 """Many sets of rules for one agent, from the most faithful to the most readable."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from cemap.rules.conditions import Variables
+from cemap.rules.conditions import Threshold, Variables
 from cemap.rules.mining.annealing import annealed
 from cemap.rules.mining.cuts import Terms
 from cemap.rules.mining.forks import MinedRule, Tree, decide, rules_of
@@ -14,7 +15,7 @@ from cemap.rules.mining.tree import Miner, Sample, commonest
 PRICE = 0.001  # of a variable in a condition, as a share of all states
 GOOD_ENOUGH = 0.02  # the cost, as a share of all states, below which no more starting points are sought
 STARTS = 3
-WIDTHS = (1, 2, 4)  # variables in a condition with round weights
+NARROWER = (4, 2, 1)  # variables in a condition; the trees of each width start from those of the one before
 TOLLS = (0.0005, 0.001, 0.002, 0.004, 0.008)  # each is the fidelity that a word less in the mean reason is worth
 
 
@@ -26,10 +27,18 @@ def mine(states: Variables, actions: np.ndarray, terms: Terms, most_rules: int, 
     sample = Sample(states, actions, np.arange(len(actions)))
     price, widest = PRICE * len(sample), max(1, min(terms.most, len(terms.numbers)))
     faithful = _faithful(Miner(replace(terms, most=widest), price, exact=True), sample, most_rules, seed)
-    trees = faithful[:1]
-    for width in sorted({min(width, widest) for width in WIDTHS}):
-        trees += _shortened(Miner(replace(terms, most=width), price), faithful, sample, most_rules)
+    trees, starts = faithful[:1], list(faithful)
+    for width in [widest, *(width for width in NARROWER if width < widest)]:
+        miner = Miner(replace(terms, most=width), price)
+        starts += [tree for tree in faithful if _width(tree) <= width]
+        trees += (found := list(dict.fromkeys(_shortened(miner, dict.fromkeys(starts), sample, most_rules))))
+        starts = [min(found, key=partial(replace(miner, toll=toll).cost, sample=sample)) for toll in TOLLS[::2]]
     return [sorted(rules_of(tree), key=lambda rule: -rule.applies(states).sum()) for tree in dict.fromkeys(trees)]
+
+
+def _width(tree: Tree) -> int:
+    conditions = [condition for rule in rules_of(tree) for condition, _ in rule.conditions]
+    return max((len(each.terms) for each in conditions if isinstance(each, Threshold)), default=1)
 
 
 def _faithful(miner: Miner, sample: Sample, most_rules: int, seed: int) -> list[Tree]:
@@ -50,7 +59,7 @@ def _faithful(miner: Miner, sample: Sample, most_rules: int, seed: int) -> list[
     return sorted((miner.refine(tree, sample) for tree in trees), key=cost)
 
 
-def _shortened(miner: Miner, starts: Sequence[Tree], sample: Sample, most_rules: int) -> Iterator[Tree]:
+def _shortened(miner: Miner, starts: Iterable[Tree], sample: Sample, most_rules: int) -> Iterator[Tree]:
     """Each tree in this miner's conditions, and then ever shorter as words become dearer."""
     for start in starts:
         tree = miner.refine(miner.refit(start, sample, renew=True), sample)
