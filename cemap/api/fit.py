@@ -60,7 +60,7 @@ def fit(
     """
     seed, model, ontology = checked_seed(seed), readable(model), None if ontology is None else read_ontology(ontology)
     with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
-        rows, outputs = rows_for(model, inputs), declared_outputs(model, outputs)
+        rows, outputs = rows_for(model, inputs, preprocess), declared_outputs(model, outputs)
         options: dict[str, Any] = {"preprocess": preprocess, "task": task, "scores": scores}
         options |= {"learn_rules": learn_rules, "given": given}
         problem = pose_problem(model, rows, labels, ontology, outputs, layers, concepts, seed, **options)

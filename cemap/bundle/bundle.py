@@ -111,7 +111,7 @@ def read_bundle(folder: Path, model: Any = None, preprocess: Any = None) -> Bund
     return Bundle(network, mappers, ontology, *about, controls, attachments, surrogates, manifest.comparison)
 
 
-def write_bundle(bundle: Bundle, folder: Path) -> None:
+def write_bundle(bundle: Bundle, folder: "Path | Location") -> None:
     """Replaces an earlier bundle once the new one is whole. Files that were not part of it stay."""
     with replacing(folder) as draft:
         (draft / ONTOLOGY).mkdir(parents=True)

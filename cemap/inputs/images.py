@@ -14,9 +14,8 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cemap.errors import CemapError
-from cemap.inputs.files import MAX_BYTES, NPY, TooLargeError, from_file
-
-__all__ = ["MAX_BYTES", "TooLargeError"]
+from cemap.inputs.files import MAX_BYTES as MAX_BYTES
+from cemap.inputs.files import NPY, TooLargeError, from_file
 
 T = TypeVar("T")
 

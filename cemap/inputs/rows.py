@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Protocol
@@ -68,13 +69,17 @@ class Record:
         return np.asarray(self.values, dtype)
 
 
-def rows_for(model: nn.Module, inputs: Any) -> Rows:
-    """As `as_rows`, with as much of each tuple as is meant for this model."""
+def rows_for(model: nn.Module, inputs: Any, preprocess: Any = None) -> Rows:
+    """As `as_rows`, with as much of each tuple as is meant for this model, or for a function that prepares it."""
     if _is_arguments(inputs):
         return as_rows(inputs, len(inputs))
     items = as_rows(inputs, MOST_ARGUMENTS)
     if not len(items) or not isinstance(first := items[0], tuple) or not _is_several(first, inputs):
         return as_rows(inputs)
+    if isinstance(first[0], str) and not is_path(first[0]) and isinstance(first[1:2] and first[1], str):
+        return as_rows(inputs, sum(isinstance(each, str) for each in first))
+    if inspect.isroutine(preprocess) or isinstance(preprocess, partial):
+        return as_rows(inputs, max(1, len(first) - _is_like_target(first[-1], first[0])))
     meant = 1
     for item, parameter in zip(first[1:], positional_parameters(model, len(first))[1:], strict=False):
         is_last = meant == len(first) - 1

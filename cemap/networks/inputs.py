@@ -40,6 +40,7 @@ class Column:
 class Input:
     """By default, inputs are arrays that the model takes as they are."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     form: ClassVar[Literal["image", "text", "table", "array"]] = "array"  # what a person gives
     columns: tuple[Column, ...] = ()  # of a table
 

@@ -99,6 +99,7 @@ def with_row(inputs, value):
     ("model", "inputs", "preprocess", "message"),
     [
         (cases.Bag(), TEXTS, None, "preprocess=tokenizer"),
+        (cases.Bag(), list(zip(TEXTS, TEXTS, strict=True)), cases.tokenizer, "For pairs of texts, give a function"),
         (cases.Bag(), with_row(TEXTS, np.nan), cases.tokenizer, "Row 21 of the inputs: .* must be a string, not nan"),
         (cases.Bag(), with_row(TEXTS, "\ud800"), cases.tokenizer, "Row 21 of the inputs: .* not valid Unicode"),
         (cases.dense(3), with_row(X, [1, np.nan, 1]), None, "Row 21 of the inputs: .*value 1 is nan. The model does"),
@@ -173,6 +174,15 @@ def test_a_datasets_target_is_told_from_a_second_input(function, items, taken):
     values = {"x": X, "vector": X, "label": X[:, 0] > 0, "one_hot": np.eye(300, 2), "mask": X > 0}
     dataset = TensorDataset(*(torch.tensor(values[name]) for name in items.split()))
     assert describe_input(Doing(function), rows_for(Doing(function), dataset)).arguments == taken
+
+
+@pytest.mark.parametrize("item", [("a", "bc"), ("a", "bc", 1), (X[0, :1], X[0, :2], 1)])
+def test_a_function_gets_all_of_a_tuple_but_its_target(item):
+    def lengths(batch):
+        return [list(map(len, each)) for each in batch]
+
+    rows = rows_for(nn.Identity(), [item] * 2, lengths)
+    assert [list(map(len, row)) for row in rows] == lengths([item[:2]] * 2)
 
 
 def test_sixteen_bit_colours_keep_their_depth():

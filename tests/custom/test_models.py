@@ -10,7 +10,7 @@ from torch import nn
 
 from cemap import CemapError
 from cemap.cli import main
-from cemap.networks.inputs import ArrayInput, ImageInput
+from cemap.inputs.kinds import ArrayInput, ImageInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.survey import TOTAL_WIDTH, choose_layers

@@ -14,7 +14,7 @@ from ray.serve.schema import ServeDeploySchema
 import cemap
 from cemap.cli import main
 from cemap.domains.tictactoe.concepts import ACTIONS
-from cemap.inputs.images import MAX_BYTES
+from cemap.inputs.files import MAX_BYTES
 from tests.conftest import DATA
 from tests.data.lights_model import trained
 from tests.serving.conftest import IMAGE, MARKUP, ROUTE

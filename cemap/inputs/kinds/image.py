@@ -34,7 +34,7 @@ from cemap.networks.inputs import Input, Preview, stacked
 
 PROBES = ((427, 640), (640, 427), (333, 500), (37, 54))  # heights and widths at which crops round differently
 EXACT, NEARLY = 0.01, 3.0  # the largest difference in a pixel, of 255
-GREY = np.float32([0.299, 0.587, 0.114])  # as Pillow weighs the colours
+GREY = np.array([0.299, 0.587, 0.114], np.float32)  # as Pillow weighs the colours
 CPU = torch.device("cpu")
 
 

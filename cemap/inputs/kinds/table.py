@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -38,7 +38,7 @@ class TableInput(ArrayInput):
 
     @property
     def unnamed(self) -> ArrayInput:
-        return ArrayInput(**{each.name: getattr(self, each.name) for each in fields(ArrayInput) if each.name != "kind"})
+        return ArrayInput(self.shape, self.dtype, self.mean, self.std, missing=self.missing)
 
     def checked(self, values: Any, name: str = "The input") -> np.ndarray:
         row = _in_order(values, self.names)
@@ -106,7 +106,7 @@ def proposals(model: nn.Module, sample: Sequence[Any], preprocess: Any) -> Seque
             )
     like = np.zeros(len(columns), float if first.values.dtype == object else first.values.dtype)
     ways = array.proposals(model, [like], preprocess)
-    return [TableInput(**vars(way) | {"columns": columns, "kind": "table"}) for way in ways]
+    return [TableInput(way.shape, way.dtype, way.mean, way.std, missing=True, columns=columns) for way in ways]
 
 
 def _described(name: str, series: Any) -> Column:

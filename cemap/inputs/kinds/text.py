@@ -113,7 +113,7 @@ class TextInput(_Text):
         if self.padding == "longest" and len(shortest.ids) < len(longest.ids):
             alone = run(self, stacked([shortest] * 2))[0]
             for side in dict.fromkeys((self.side, "left", "right")):
-                spec = holding(replace(self, side=side), held_by(self))  # type: ignore[arg-type]
+                spec = holding(replace(self, side=side), held_by(self))
                 if (run(spec, stacked([shortest, longest]))[0] - alone).abs().max() <= 2e-5 * alone.abs().max():
                     return spec
         return self if self.padding == "length" else holding(replace(self, padding="never"), held_by(self))
@@ -147,6 +147,13 @@ class CodedText(_Text, Coded):
 
     def prepare(self, x: Any) -> Raw:
         return Raw(text_of(x))
+
+    def note(self, prepared: Raw) -> str | None:
+        """A tokeniser's limit is known, but not a function's."""
+        most = getattr(code := held_by(self), "model_max_length", UNBOUNDED)
+        if most >= UNBOUNDED or (length := len(code(prepared.value, verbose=False)["input_ids"])) <= most:
+            return None
+        return f"The text was cut from {length:,} tokens to the tokeniser's {most:,}."
 
     def made_up(self) -> str:
         return "The 2 of us thought that it was good, but we are not sure."
@@ -185,7 +192,10 @@ def proposals(model: nn.Module, sample: Sequence[Any], preprocess: Any) -> Seque
         with suppress(CemapError):  # preparing it will name its row
             texts.append(text_of(x))
     if not texts:
-        raise CemapError("With a tokeniser, the inputs must be strings. Give a list of them, or one column of a table.")
+        raise CemapError(
+            "With a tokeniser, each input must be one string. Give a list of them, or one column of a table. "
+            "For pairs of texts, give a function in preprocess."
+        )
     if is_tokenizer and (found := _as_data(model, texts, preprocess)):
         return found
     if not is_code(preprocess):
