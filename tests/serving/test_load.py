@@ -12,7 +12,7 @@ from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 import cemap
-from cemap.inputs.images import MAX_BYTES
+from cemap.inputs.files import MAX_BYTES
 from cemap.serving.bodies import MAX_INPUTS
 from tests.data.lights_model import trained
 from tests.explain.test_images import encoded
