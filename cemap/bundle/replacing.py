@@ -7,10 +7,10 @@ removed. Each step may be repeated, so the next writer finishes what a killed on
 
 import hashlib
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cemap.bundle.manifest import ATTACHED, FORMAT, MANIFEST, ONTOLOGY, SAVING, VERSION, current_copy
 from cemap.errors import CemapError
@@ -18,6 +18,8 @@ from cemap.formats import read_manifest
 
 if TYPE_CHECKING:  # It imports pyarrow, which loading a bundle does not need.
     from cemap.storage import Location
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -44,6 +46,20 @@ def finish_saving(folder: "Location") -> None:
     (folder / SAVING).remove_folder()
 
 
+def read_between_saves(folder: Path, read: Callable[[Path], T]) -> T:
+    """Reads again if another process saved meanwhile, since the files may then have come from two bundles."""
+    while True:
+        before = _last_save(folder)
+        try:
+            result = read(current_copy(folder))
+        except (CemapError, OSError):
+            if _last_save(folder) == before:
+                raise
+        else:
+            if _last_save(folder) == before:
+                return result
+
+
 def remove_bundle(folder: "Location") -> None:
     """Removes a bundle's manifest and the files that it lists, and nothing else."""
     _remove_listed(folder, keep=())
@@ -58,6 +74,14 @@ def require_replaceable(folder: Path) -> None:
         read_manifest(manifest, FORMAT, VERSION)
     elif folder.is_file() or any(not path.name.startswith((DRAFT, SAVING)) for path in folder.glob("*")):
         raise CemapError(f"{folder} exists and is not a bundle. Save to a new or empty folder.")
+
+
+def _last_save(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = (current_copy(folder) / MANIFEST).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 def _listed(folder: "Location") -> dict[str, str]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import cemap
-from cemap.bundle.manifest import open_manifest
-from cemap.bundle.replacing import remove_bundle
+from cemap.bundle.manifest import checksum, open_manifest
+from cemap.bundle.replacing import read_between_saves, remove_bundle
 from cemap.storage import Location
 from tests.conftest import DATA
 
@@ -67,6 +67,19 @@ def test_a_first_save_that_was_cut_short_can_be_repeated(new, tmp_path):
     for copy in moments(folder, lambda: new.save(folder)):
         new.save(copy)
         assert files_in(copy) == files_in(folder)
+
+
+def test_a_reader_that_is_overtaken_by_a_save_gets_one_whole_bundle(new, tmp_path):
+    folder, saves = shutil.copytree(DATA / "bundle-v2", tmp_path / "bundle"), [new.save]
+
+    def read(copy):
+        listed = open_manifest(copy).files
+        while saves:
+            saves.pop()(folder)
+        return listed["mappers.safetensors"], checksum(copy / "mappers.safetensors")
+
+    listed, found = read_between_saves(folder, read)
+    assert listed == found
 
 
 def test_a_removal_that_was_cut_short_can_be_finished(stored_bundle):
