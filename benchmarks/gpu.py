@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from activations import TAPS, load_pairs
 
+from cemap.inputs.kinds import ImageInput
 from cemap.mapping.config import SearchConfig
 from cemap.mapping.search.methods import search_cells
 from cemap.mapping.tasks import Tasks
 from cemap.networks.cnn import CnnTemplate, build_cnn
-from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.training import Training, train_cnn

@@ -10,6 +10,7 @@ from torch import nn
 
 from cemap.bundle.manifest import NetworkCard
 from cemap.errors import CemapError
+from cemap.mapping.local.head import LocalHead
 from cemap.mapping.mapper import Mapper, MapperCard, MapperModule
 from cemap.mapping.operations import LayerGraph
 from cemap.networks.cnn import CnnTemplate, build_cnn
@@ -19,6 +20,7 @@ from cemap.networks.weights import tensors_of
 from cemap.networks.wrappers import unwrapped
 
 NETWORK, MAPPERS = "network.safetensors", "mappers.safetensors"
+HEAD = "local"  # begins the names of the local head's tensors
 
 
 def describe_network(network: MainNetwork) -> NetworkCard:
@@ -66,15 +68,23 @@ def write_weights(path: Path, module: nn.Module) -> None:
 
 
 def write_mappers(path: Path, mappers: Sequence[Mapper]) -> None:
-    write_weights(path, nn.ModuleList(mapper.module for mapper in mappers))
+    """The local head, which they share, is stored once."""
+    modules: dict[str, nn.Module] = {str(index): mapper.module for index, mapper in enumerate(mappers)}
+    if head := next((mapper.head for mapper in mappers if mapper.head), None):
+        modules[HEAD] = head
+    write_weights(path, nn.ModuleDict(modules))
 
 
 def read_mappers(path: Path, cards: Sequence[MapperCard]) -> tuple[Mapper, ...]:
     tensors = load_file(path)
+    shared = {name.partition(".")[2]: tensors.pop(name) for name in list(tensors) if name.startswith(HEAD)}
+    head = LocalHead.from_tensors(shared).requires_grad_(False) if any(card.local for card in cards) else None
     modules = []
     with torch.random.fork_rng(devices=[]):
         for index, card in enumerate(cards):
             mean, spread = tensors[f"{index}.mean"], tensors[f"{index}.spread"]
             modules.append(MapperModule(LayerGraph(card.layers, len(mean)), mean, spread))
     nn.ModuleList(modules).load_state_dict(tensors)
-    return tuple(Mapper(card, module) for card, module in zip(cards, modules, strict=True))
+    return tuple(
+        Mapper(card, module, head if card.local else None) for card, module in zip(cards, modules, strict=True)
+    )

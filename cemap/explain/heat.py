@@ -1,123 +1,162 @@
-"""Where in an image a mapper sees its concept.
+"""Where a concept was found: a heat map over an image, or highlights on a text.
 
-Each position of each feature map is scaled by a factor of 1. The gradient of the mapper's logit with respect to that
-factor is gradient × activation, summed over the channels, as in HiResCAM (Draelos and Carin, 2020). The layers'
-positive parts are enlarged, added up and smoothed.
+Both are the softmax of the local head's scores. A concept gets neither unless the head reads it well on validation,
+and also sees it in this input.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import interpolate
 
 from cemap.errors import CemapError
-from cemap.explain.explanation import Explanation
-from cemap.mapping.mapper import Mapper, taps_of
-from cemap.networks.inputs import Batch
+from cemap.explain.explanation import Explanation, Highlight
+from cemap.explain.gradient_maps import SIDE, gradient_maps
+from cemap.mapping.local.head import Positions
+from cemap.mapping.mapper import Mapper
+from cemap.networks.inputs import Batch, take
 from cemap.networks.main_network import MainNetwork
-from cemap.networks.survey import choose_layers
-from cemap.networks.taps import OUTPUT, Tap, hooked, main_tensor, tapped, with_tensor
 
-SIDE = 32  # of a map, which covers the whole of the network's input
-PATH_STEPS = 8
-TOGETHER = 8  # inputs whose graphs are in memory at once
+LEAST_LOGIT = -1.0  # below this, the head has not found the concept in this input
+FAINTEST = 0.1  # of the strongest word's weight
+LEAST_IN_TEXT = 0.5  # of the weight; the rest is on special tokens, which stand for no words
 
-
-Maps = dict[str, list[list[float]]]  # by concept, in rows from the top
+Maps = dict[str, list[Any]]  # by concept: a heat map's rows from the top, or a text's highlights
 
 
 def with_heat_maps(
     network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, explanations: Sequence[Explanation]
 ) -> list[Explanation]:
-    maps = scaled_maps(network, mappers, batch, list(map(cited, explanations)))
-    return [replace(explanation, heat_maps=own) for explanation, own in zip(explanations, maps, strict=True)]
+    wanted, results = list(map(cited, explanations)), []
+    for explanation, concepts, maps in zip(
+        explanations, wanted, scaled_maps(network, mappers, batch, wanted), strict=True
+    ):
+        explanation = replace(explanation, warnings=(*explanation.warnings, *unmapped(concepts, maps)))
+        if network.input.form == "text":
+            spans = {concept: [Highlight(**span) for span in found] for concept, found in maps.items()}
+            results.append(replace(explanation, highlights=spans))
+        else:
+            results.append(replace(explanation, heat_maps=maps))
+    return results
 
 
 def cited(explanation: Explanation) -> dict[str, float]:
-    """The probability of each concept in the leading reason."""
+    """The probability of each concept that the leading reason affirms. A denied concept is nowhere."""
     claims = explanation.reason.observations if explanation.reason else ()
-    return {claim.concept: claim.probability if claim.holds else 1 - claim.probability for claim in claims}
+    return {claim.concept: claim.probability for claim in claims if claim.holds}
+
+
+def unmapped(wanted: Mapping[str, float], maps: Maps) -> list[str]:
+    """Warnings for an explanation."""
+    return [
+        f"Where the network finds “{name}” cannot be told reliably, so it is not marked."
+        for name in wanted
+        if name not in maps
+    ]
 
 
 def scaled_maps(
     network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, wanted: Sequence[dict[str, float]]
 ) -> list[Maps]:
-    """Each map's peak is its concept's probability."""
+    """Heat maps or highlights, as JSON. The peak of each is its concept's probability."""
+    if network.input.form == "text":
+        return _for_each(
+            network,
+            mappers,
+            batch,
+            wanted,
+            lambda row, concept, scores: _highlights(network, take(batch, [row]), scores, wanted[row][concept]),
+        )
     return [
-        {concept: (heat.astype(float) * chances[concept]).round(3).tolist() for concept, heat in own.items()}
-        for chances, own in zip(wanted, heat_maps(network, mappers, batch, list(map(list, wanted))), strict=True)
+        {concept: (heat.astype(float) * chances[concept]).round(3).tolist() for concept, heat in maps.items()}
+        for chances, maps in zip(wanted, heat_maps(network, mappers, batch, list(map(list, wanted))), strict=True)
     ]
 
 
 def heat_maps(
     network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, wanted: Sequence[Sequence[str]]
 ) -> list[dict[str, np.ndarray]]:
-    """For each input, a map (SIDE, SIDE) from 0 to 1 for each concept that is wanted of it."""
-    if isinstance(batch, dict) or batch.ndim < 3:
-        raise CemapError("Heat maps need a network that takes images.")
-    taps = [*choose_layers(network, batch).candidates, *taps_of(mappers)]
-    layers = list({tap.layer: tap for tap in taps if tap.grid}.values())
-    return [
-        maps
-        for start in range(0, len(batch), TOGETHER)
-        for maps in _heat_maps(
-            network, mappers, layers, batch[start : start + TOGETHER], wanted[start : start + TOGETHER]
-        )
-    ]
+    """For each input, a map (SIDE, SIDE) from 0 to 1 for each wanted concept that has one."""
+    term = next((mapper.card.local for mapper in mappers if mapper.card.local), None)
+    if term is None:
+        return gradient_maps(network, mappers, batch, wanted)
+    if not term.taps[0].local or term.taps[0].local[0] == 1:
+        raise CemapError("Heat maps need a network that takes images, and highlights one that takes texts.")
+    return _for_each(network, mappers, batch, wanted, lambda _row, _concept, scores: _heat(scores))
 
 
-def _heat_maps(
+def _for_each(
     network: MainNetwork,
     mappers: Sequence[Mapper],
-    layers: Sequence[Tap],
     batch: Batch,
-    wanted: Sequence[Sequence[str]],
-) -> list[dict[str, np.ndarray]]:
-    factors: dict[str, Tensor] = {}
-
-    def scale(tap: Tap, output: Any) -> Any:
-        tensor = main_tensor(output)
-        if tensor is None or tap.maps(tensor).ndim != 4:
-            return None
-        factors[tap.layer] = torch.ones_like(tap.maps(tensor)[:, :1], requires_grad=True)
-        scaled = tensor.clone()
-        tap.maps(scaled).mul_(factors[tap.layer])
-        return with_tensor(output, scaled)
-
-    found: list[dict[str, np.ndarray]] = [{} for _ in wanted]
-    with (
-        torch.inference_mode(False),
-        torch.enable_grad(),
-        network.running(),
-        hooked(network.module, [(tap.layer, partial(scale, tap)) for tap in layers]),
-        tapped(network.module, [tap for tap in taps_of(mappers) if tap != OUTPUT]) as readings,
-    ):
-        readings[OUTPUT.name] = network.logits(network.tensors(batch))
-        if not factors:
-            raise CemapError("Heat maps need a network with feature maps or image patches, and this one has neither.")
-        for mapper in mappers:
-            if rows := [row for row, concepts in enumerate(wanted) if mapper.card.concept in concepts]:
-                read = torch.cat([readings[tap.name] for tap in mapper.card.taps], dim=1)
-                evidence = read * _mean_gradient(mapper, read.detach())
-                for row, heat in zip(rows, _combined(evidence, list(factors.values()))[rows], strict=True):
-                    found[row][mapper.card.concept] = heat
+    wanted: Sequence[Any],
+    draw: Callable[[int, str, Tensor], Any],
+) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = [{} for _ in wanted]
+    for row, concept, scores in _trusted_scores(network, mappers, batch, wanted):
+        if (drawn := draw(row, concept, scores)) is not None:
+            found[row][concept] = drawn
     return found
 
 
-def _mean_gradient(mapper: Mapper, read: Tensor) -> Tensor:
-    """Of the calibrated logit, on the way from the average input: a mapper that is sure may be flat where it stands."""
-    path = torch.lerp(mapper.module.mean, read, torch.linspace(0, 1, PATH_STEPS)[:, None, None]).requires_grad_()
-    logits = mapper.card.calibration.logits(mapper.module(path.flatten(0, 1)))
-    return torch.autograd.grad(logits.sum(), path)[0].mean(dim=0)
+def _trusted_scores(
+    network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, wanted: Sequence[Any]
+) -> Iterator[tuple[int, str, Tensor]]:
+    """A row, a concept that is wanted of it, and the head's scores (rows, columns)."""
+    terms = {each.card.concept: (each.card.local, each.head) for each in mappers}
+    for row, concepts in enumerate(wanted):
+        scores = None
+        for concept in concepts:
+            term, head = terms[concept]
+            if term and head and term.trusted:
+                if scores is None:
+                    values = network.run(take(batch, [row]), term.taps)[1].values
+                    with torch.no_grad():
+                        scores = head.scores(Positions.of([values[tap.name] for tap in term.taps]))[0]
+                if scores[..., term.unit].logsumexp(dim=(0, 1)) >= LEAST_LOGIT:
+                    yield row, concept, scores[..., term.unit]
 
 
-def _combined(evidence: Tensor, factors: Sequence[Tensor]) -> np.ndarray:
-    gradients = torch.autograd.grad(evidence.sum(), factors, retain_graph=True, materialize_grads=True)
-    maps = [interpolate(each.float().cpu().relu(), (SIDE, SIDE), mode="bilinear", antialias=True) for each in gradients]
-    heat = avg_pool2d(torch.stack(maps).sum(dim=0), 3, stride=1, padding=1)[:, 0]
-    return (heat / heat.amax(dim=(1, 2), keepdim=True).clamp(min=1e-12)).numpy()
+def _heat(scores: Tensor) -> np.ndarray:
+    """Scores are smoother than their softmax, so enlarging them first finds a peak between two positions."""
+    enlarged = interpolate(scores[None, None], (SIDE, SIDE), mode="bicubic")[0, 0]
+    return (enlarged - enlarged.max()).exp().numpy()
+
+
+def _highlights(network: MainNetwork, one: Batch, scores: Tensor, peak: float) -> list[dict[str, Any]] | None:
+    """The pieces of a word make one span."""
+    text, offsets, real = (
+        network.input.text(take(one, 0)),
+        network.input.offsets(one),
+        network.mask(network.tensors(one)),
+    )
+    if text is None or offsets is None or real is None or real.sum() != scores.numel():
+        return None
+    words: list[Highlight] = []
+    for (start, end), weight in zip(
+        offsets[0, real[0].cpu().numpy()].tolist(), scores[0].softmax(0).tolist(), strict=True
+    ):
+        if not (piece := text[start:end].lstrip()):
+            continue
+        start = end - len(piece)
+        if words and (start < words[-1].end or (start == words[-1].end and _is_one_word(text[start - 1 : start + 1]))):
+            words[-1] = Highlight(words[-1].start, max(end, words[-1].end), words[-1].weight + weight)
+        else:
+            words.append(Highlight(start, end, weight))
+    if sum(word.weight for word in words) < LEAST_IN_TEXT:
+        return None
+    most = max(word.weight for word in words)
+    return [
+        asdict(replace(word, weight=round(peak * word.weight / most, 3)))
+        for word in words
+        if word.weight >= FAINTEST * most
+    ]
+
+
+def _is_one_word(pair: str) -> bool:
+    """Only for scripts with capitals, since many others put no spaces between words."""
+    return all(letter.lower() != letter.upper() for letter in pair)

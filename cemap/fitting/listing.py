@@ -10,14 +10,14 @@ from cemap.networks.taps import main_tensor
 from cemap.networks.wrappers import readable
 
 
-def list_layers(model: Any, example: Any = None) -> list[dict[str, Any]]:
+def list_layers(model: Any, example: Any = None, preprocess: Any = None) -> list[dict[str, Any]]:
     """Without an example input the model is not run, so only names and types are known."""
     model = readable(model)
     unknown = dict.fromkeys(("readable", "shape", "calls", "default"))
     layers = {name: {"name": name, "type": type(each).__name__, **unknown} for name, each in model.named_modules()}
     del layers[""]
     if example is not None:
-        spec = describe_input(model, [example])
+        spec = describe_input(model, [example], preprocess)
         batch = sample_batch([example] * 2, spec)
         output = forward(model, spec, batch)
         scores = main_tensor(getattr(output, "logits", output))

@@ -1,7 +1,8 @@
-"""A bundle from a network and labelled inputs, in this process. A study runs the same steps on Ray."""
+"""From a network and labelled inputs to mappers. `cemap.fit` takes every step; a study gives some to each trial."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,110 @@ from cemap.explain.justifiers import justifier_for
 from cemap.fitting.constraints import constraint_for
 from cemap.inputs.batches import batches
 from cemap.logic import Ontology
-from cemap.mapping.config import SearchConfig
-from cemap.mapping.design import select
-from cemap.mapping.ensemble import design_ensemble, views, within_memory
+from cemap.mapping.config import BundleSearchConfig
+from cemap.mapping.contest import Contest, View
+from cemap.mapping.design import Candidate, select
+from cemap.mapping.ensemble import LOCAL_ROLES, LayerChoice, Role, design_ensemble, views
+from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.scarcity import are_few, has_gaps
+from cemap.mapping.mapper import Mapper
+from cemap.mapping.recording import SHARES, Part, Plan, Recording
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.survey import Layers
-from cemap.networks.taps import OUTPUT, Tap
+from cemap.networks.taps import OUTPUT
+from cemap.progress import Bars, Progress, is_watched
+from cemap.seeds import derive_seed
 
 Labels = Mapping[str, np.ndarray]  # concept -> floats (inputs,), NaN where unlabelled
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """The mappers of one bundle and its controls. What a role gets does not depend on which others are fitted."""
+
+    network: MainNetwork
+    layers: Layers
+    parts: Mapping[str, Part]  # by the keys of SHARES
+    ontology: Ontology
+    config: BundleSearchConfig
+    seed: int
+    layer_choice: LayerChoice = "auto"
+    few_labels: bool = True
+    _logits: list[np.ndarray] = field(default_factory=list)  # the trained network's for the training rows, once read
+
+    @cached_property
+    def concepts(self) -> list[str]:
+        return list(self.parts["train"].labels)
+
+    @cached_property
+    def few(self) -> bool:
+        train, validation = self.parts["train"].labels, self.parts["validation"].labels
+        return self.few_labels and are_few(np.concatenate([train[name], validation[name]]) for name in self.concepts)
+
+    @cached_property
+    def views(self) -> dict[Role, View]:
+        found = views(self.layers, self.layer_choice)
+        return {
+            role: replace(view, local=self._plan.local) if role in LOCAL_ROLES else view for role, view in found.items()
+        }
+
+    @cached_property
+    def used(self) -> dict[str, np.ndarray]:
+        """Indices into each part's rows, as many as fit in memory."""
+        room = self._plan.room
+        return {
+            name: part.used(int(room * SHARES[name]), self.few and name == "train") for name, part in self.parts.items()
+        }
+
+    def read(self, roles: Sequence[Role], concepts: Sequence[str], *, scored: bool = True) -> Splits:
+        """For roles that read the same network, in one pass. The test part is empty unless mappers are `scored`."""
+        wanted = [self.views[role] for role in roles]
+        network = self.network.untrained if wanted[0].untrained else self.network
+        taps, splits = [tap for view in wanted for tap in (*view.taps, *view.local)], dict[str, Split]()
+        for name in SHARES:
+            part, used = self.parts[name], self.used[name] if scored or name != "test" else np.zeros(0, int)
+            activations = part.read(network, taps, used) if len(used) else splits["train"].activations.take(used)
+            splits[name] = Split(activations, {concept: part.labels[concept][used] for concept in concepts})
+        if network is self.network:
+            self._logits[:] = [splits["train"].activations.values[OUTPUT.name]]
+        return Splits(**splits)
+
+    def candidates(
+        self, role: Role, splits: Splits, device: torch.device, on_step: Callable[[], object]
+    ) -> list[Candidate]:
+        """`on_step` is called `config.steps` times."""
+        settings = self.config, derive_seed(self.seed, role), device, self.few, self._constraint
+        return design_ensemble(Contest(splits, self.views[role], *settings, on_step))
+
+    @cached_property
+    def _constraint(self) -> Constraint | None:
+        """The controls get the trained network's answers too."""
+        train, used = self.parts["train"], self.used["train"]
+        if not (self.few and has_gaps(labels[used] for labels in train.labels.values())):
+            return None
+        (logits,) = self._logits or [train.read(self.network, (), used).values[OUTPUT.name]]
+        return constraint_for(self.ontology, self.network.outputs, self.concepts, logits)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        train, offered = self.parts["train"], views(self.layers, self.layer_choice)["bundle"].taps
+        return Plan.of(
+            self.network, train.batches, train.rows, self.layers.all, offered if self.config.local_epochs else ()
+        )
+
+
+def bundled(
+    network: MainNetwork,
+    mappers: Mapping[Any, Sequence[Mapper]],
+    ontology: Ontology,
+    min_belief: float,
+    origin: Mapping[str, Any],
+    attachments: Mapping[str, bytes],
+) -> Bundle:
+    """`mappers` are by role. It has no audit yet."""
+    controls = {role: tuple(chosen) for role, chosen in mappers.items() if role != "bundle"}
+    return Bundle(network, tuple(mappers["bundle"]), ontology, min_belief, {}, origin, controls, attachments)
 
 
 def fit_bundle(
@@ -34,52 +129,40 @@ def fit_bundle(
     labels: Labels,
     concepts: Sequence[str],
     parts: Mapping[str, np.ndarray],
-    protocol: SearchConfig,
+    config: BundleSearchConfig,
     seed: int,
     min_belief: float = MIN_BELIEF,
     names: Sequence[str] | None = None,
     origin: Mapping[str, Any] | None = None,
     attachments: Mapping[str, bytes] | None = None,
     few_labels: bool = True,
+    *,
+    recording: Recording | None = None,
+    device: torch.device | str = "cpu",
 ) -> Bundle:
     """`parts` has the rows for train, validation and test. Without test rows the bundle holds no audit."""
-    labelled = ~np.isnan([labels[concept] for concept in concepts]).all(axis=0)
-    probe = network.run(next(batches(inputs, network.input, [0])), layers.all)[1]
-    width = sum(values.shape[1] for values in probe.values.values())
-    pooled = np.concatenate([parts["train"], parts["validation"]])
-    few = few_labels and are_few(labels[concept][pooled] for concept in concepts)
-    used = within_memory({part: labelled[rows] for part, rows in parts.items()}, width, few)
-
-    def split(source: MainNetwork, taps: Sequence[Tap], part: str) -> Split:
-        rows = parts[part][used[part]]
-        activations = source.run_all(batches(inputs, source.input, rows if len(rows) else [0]), taps)[1]
-        return Split(activations.take(slice(len(rows))), {concept: labels[concept][rows] for concept in concepts})
-
-    mappers: dict[Any, Any] = {}
-    constraint = None
-    for untrained in (False, True):
-        own = {role: view for role, view in views(layers).items() if view.untrained == untrained}
-        source, taps = network.untrained if untrained else network, [tap for v in own.values() for tap in v.taps]
-        splits = Splits(**{part: split(source, taps, part) for part in parts})
-        if few and not untrained and has_gaps(splits.train.labels.values()):  # the controls share it
-            constraint = constraint_for(ontology, network.outputs, concepts, splits.train.activations.joined([OUTPUT]))
-        for role, view in own.items():
-            found = design_ensemble(splits, view, protocol, seed, torch.device("cpu"), few=few, constraint=constraint)
-            mappers[role] = tuple(select(found))
-        del splits
-    bundle = Bundle(
-        network,
-        mappers.pop("bundle"),
-        ontology,
-        min_belief,
-        {},
-        {"domain": "fit", "seed": seed, **(origin or {})},
-        mappers,
-        attachments or {},
-    )
-    if not labelled[test := parts["test"][used["test"]]].any():
-        return bundle
-    held_out = {
-        name: np.where(np.isin(np.arange(len(inputs)), test), values, np.nan) for name, values in labels.items()
+    progress, batches_of = Bars() if is_watched() else Progress(), partial(batches, inputs, network.input)
+    labelled = {
+        name: Part(batches_of, rows, {concept: labels[concept][rows] for concept in concepts}, recording)
+        for name, rows in parts.items()
     }
-    return replace(bundle, audit=audit(bundle, justifier_for(bundle), inputs, held_out, names).to_dict())
+    fitting = Fitting(network, layers, labelled, ontology, config, seed, few_labels=few_labels)
+    test, mappers = parts["test"][fitting.used["test"]], dict[Role, list[Mapper]]()
+    with progress.step("Fit mappers", len(fitting.views) * config.steps + 2, "steps") as advance:
+        for untrained in (False, True):
+            roles = [role for role, view in fitting.views.items() if view.untrained == untrained]
+            splits = fitting.read(roles, concepts, scored=False)  # the audit scores them
+            advance(1)
+            for role in roles:
+                mappers[role] = select(fitting.candidates(role, splits, torch.device(device), partial(advance, 1)))
+            del splits
+    origin = {"domain": "fit", "seed": seed, **(origin or {})}
+    bundle = bundled(network, mappers, ontology, min_belief, origin, attachments or {})
+    if not len(test):
+        return bundle
+    is_test = np.isin(np.arange(len(inputs)), test)
+    held_out = {name: np.where(is_test, values, np.nan) for name, values in labels.items()}
+    with progress.step("Audit", len(test), "inputs") as advance:
+        figures = audit(bundle, justifier_for(bundle), inputs, held_out, names).to_dict()
+        advance(len(test))
+    return replace(bundle, audit=figures)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-
-from cemap.mapping.examples import losses
+from torch.nn.functional import softplus
 
 NEWTON_STEPS = 50
 
@@ -19,25 +18,33 @@ class Calibration:
         return self.slope * raw.double() + self.intercept
 
 
-def calibrate(logits: Tensor, labels: Tensor) -> Calibration:
-    """The examples must be held out, and hold the concept as often as real inputs do."""
-    return Calibration(*logistic_fit(logits[:, None], labels)[0])
+def calibrate(logits: Tensor, labels: Tensor) -> list[Calibration]:
+    """One for each row of (mappers, n). The examples must be held out, with the concept as common as it really is."""
+    return [Calibration(*line) for line in logistic_fits(logits[..., None], labels)[0].tolist()]
 
 
-def logistic_fit(features: Tensor, labels: Tensor, tolerance: float = 1e-8) -> tuple[list[float], float]:
-    """A slope for each of a few features (n, features), then the intercept; and the mean loss."""
-    positives = float(labels.sum())
+def logistic_fits(features: Tensor, labels: Tensor, tolerance: float = 1e-4) -> tuple[Tensor, Tensor]:
+    """For each of several fits, a slope for each of a few features and then the intercept; and each fit's mean loss.
+
+    `features` are (fits, n, features). `labels` are (fits, n), and NaN for the examples that a fit leaves out.
+    """
+    positives, negatives = ((labels == value).sum(dim=1, keepdim=True).double() for value in (1, 0))
     # Platt's targets stop short of 0 and 1, which keeps the slopes finite when the classes are separable.
-    targets = torch.where(labels.bool(), (positives + 1) / (positives + 2), 1 / (len(labels) - positives + 2)).double()
-    design = torch.cat([features.double().nan_to_num(0, 0, 0), torch.ones_like(targets)[:, None]], dim=1)
-    line = torch.zeros(design.shape[1], dtype=torch.float64)
+    targets = torch.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    known = (~labels.isnan()).double()
+    design = torch.cat([features.double().nan_to_num(0, 0, 0), known[..., None]], dim=2) * known[..., None]
+    lines, mean_losses = design.new_zeros(len(design), design.shape[2]), design.new_zeros(len(design))
+    lengths = torch.tensor([[1], [1 / 2], [1 / 8], [1 / 128]])  # a full step can overshoot
+    active = torch.arange(len(design))
     for _ in range(NEWTON_STEPS):
-        p = torch.sigmoid(design @ line)
-        curvature = design.T @ (design * (p * (1 - p))[:, None]) + 1e-9 * torch.eye(len(line))
-        step = torch.linalg.solve(curvature, design.T @ (p - targets))
-        tried = line - step * 0.5 ** torch.arange(8)[:, None]  # a full step can overshoot
-        loss, best = losses(tried @ design.T, targets.expand(len(tried), -1)).min(dim=0)
-        line = tried[best]
-        if step.abs().max() < tolerance:
+        x, target, line = design[active], targets[active], lines[active]
+        p = torch.sigmoid(x @ line[..., None])
+        curvature = x.mT @ (x * (p * (1 - p))) + 1e-9 * torch.eye(x.shape[2])
+        step = torch.linalg.solve_ex(curvature, x.mT @ (p - target[..., None])).result.nan_to_num(0, 0, 0).mT
+        tried = line[:, None] - step * lengths
+        logits = tried @ x.mT
+        loss, best = ((softplus(logits) - logits * target[:, None]) @ known[active, :, None])[..., 0].min(dim=1)
+        lines[active], mean_losses[active] = tried[torch.arange(len(x)), best], loss / known[active].sum(dim=1)
+        if not len(active := active[step.abs().amax(dim=(1, 2)) >= tolerance]):
             break
-    return line.tolist(), loss.item()
+    return lines, mean_losses

@@ -13,16 +13,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from cemap.mapping.calibration import calibrate, logistic_fit
-from cemap.mapping.lasso import Lines, descend, flat_lines
-from cemap.mapping.mapper import Design, Mapper, MapperCard, MapperModule
-from cemap.mapping.operations import Layer, LayerGraph
-from cemap.mapping.tasks import Split, Splits, held_out_scores, inputs_of, scales_of
+from cemap.mapping.calibration import calibrate, logistic_fits
+from cemap.mapping.lasso import Lines, descend_on_few, flat_lines
+from cemap.mapping.mapper import Design, Mapper, MapperCard, MapperModule, linear_module
+from cemap.mapping.tasks import Split, Splits, held_out_scores, inputs_of, labels_of, scales_of
 from cemap.networks.taps import Activations, Tap
 
 MOST_EXAMPLES = 4000  # that the lasso is fitted to
 PENALTIES = (0.3, 0.1, 0.03, 0.01)  # over the root of the number of examples
-STEPS = 60  # for each penalty
+ROUNDS, STEPS = 2, 30  # for each penalty, and in each round
 LEAST_GAIN = 0.5  # in validation log-likelihood, to be worth the next weaker penalty
 WEIGHT_KEPT = 0.98  # of the squared weights
 MOST_UNITS = 256
@@ -38,7 +37,7 @@ class Choice:
     def narrowed(self, split: Split, width: int) -> Split:
         """Standardised, and filled up with zeros, so that all the concepts' mappers can train together."""
         card, module = self.lasso.card, self.lasso.module
-        x = (inputs_of(split, card.taps)[:, self.units] - module.mean[self.units]) / module.spread[self.units]
+        x = (_columns(split, card.taps, self.units) - module.mean[self.units]) / module.spread[self.units]
         values = {UNITS.name: pad(x, (0, width - len(self.units))).numpy()}
         return Split(Activations(card.network, values), {card.concept: split.labels[card.concept]})
 
@@ -53,69 +52,77 @@ class Choice:
 
 
 @torch.no_grad()
-def choose(splits: Splits, taps: Sequence[Tap]) -> dict[str, Choice]:
+def choose(splits: Splits, taps: Sequence[Tap], device: torch.device) -> dict[str, Choice]:
     """Every example must be labelled for every concept."""
     mean, spread = scales_of(splits.train, taps)
-    x, held_out = (
-        inputs_of(split, taps, MOST_EXAMPLES).sub_(mean).div_(spread) for split in (splits.train, splits.validation)
+    x, validation, test = (
+        inputs_of(split, taps, most).sub_(mean).div_(spread).to(device)
+        for split, most in zip(splits.parts, (MOST_EXAMPLES, None, None), strict=True)
     )
-    labels, truths = _labels(splits.train), _labels(splits.validation)
-    lines, penalties = _best_on_path(x, labels, held_out, truths)
+    x = x.T.contiguous().T  # so that some units are quick to take
+    concepts = list(splits.train.labels)
+    labels, truths, answers = (labels_of(split, concepts).T for split in splits.parts)
+    labels = labels[:, :MOST_EXAMPLES].contiguous().to(device)
+    lines, penalties = _best_on_path(x, labels, validation[:MOST_EXAMPLES], truths[:, :MOST_EXAMPLES])
     widths = torch.tensor([splits.train.activations.values[tap.name].shape[1] for tap in taps])
     layers = torch.arange(len(taps)).repeat_interleave(widths)
     kept = _heaviest(torch.zeros(len(labels), len(taps)).index_add_(1, layers, _importance(lines, x, labels) ** 2))
     read = kept[:, layers]
-    lines = descend(Lines(lines.weights * read, lines.biases), x, labels, penalties.where(read, BARRED), STEPS // 2)
-    importance, choices = _importance(lines, x, labels), {}
-    for number, (concept, own) in enumerate(zip(splits.train.labels, read, strict=True)):
-        module = _linear(lines.weights[number, own], lines.biases[number], mean[own], spread[own])
+    allowed = read.to(device)
+    lines = descend_on_few(
+        Lines(lines.weights * allowed, lines.biases), x, labels, penalties.where(allowed, BARRED), STEPS
+    )
+    held_out = {"val": (lines.logits(validation).cpu(), truths), "test": (lines.logits(test).cpu(), answers)}
+    calibrations, importance, choices = calibrate(*held_out["val"]), _importance(lines, x, labels), {}
+    for number, (concept, columns, calibration) in enumerate(zip(concepts, read, calibrations, strict=True)):
+        module = linear_module(
+            lines.weights[number].cpu()[columns], lines.biases[number].cpu(), mean[columns], spread[columns]
+        )
         chosen = tuple(tap for tap, wanted in zip(taps, kept[number], strict=True) if wanted)
-        units = importance[number, own].argsort(descending=True, stable=True)[:MOST_UNITS]
-        choices[concept] = Choice(_scored(concept, chosen, module, splits), units)
+        scores = held_out_scores(
+            {name: (raw[number], truth[number]) for name, (raw, truth) in held_out.items()}, calibration
+        )
+        network, design = splits.train.activations.network, Design("lasso", "linear", 0)
+        card = MapperCard(concept, network, chosen, module.graph.wiring, calibration, design, scores)
+        units = importance[number, columns].argsort(descending=True, stable=True)[:MOST_UNITS]
+        choices[concept] = Choice(Mapper(card, module), units.sort().values)
     return choices
 
 
-def _labels(split: Split) -> Tensor:
-    return torch.stack([torch.from_numpy(each[:MOST_EXAMPLES]) for each in split.labels.values()]).float()
+def _columns(split: Split, taps: Sequence[Tap], units: Tensor) -> Tensor:
+    """These rising columns of the joined taps, without a copy of the others."""
+    parts, start = [], 0
+    for values in (torch.from_numpy(split.activations.values[tap.name]) for tap in taps):
+        parts.append(values[:, units[(start <= units) & (units < start + values.shape[1])] - start])
+        start += values.shape[1]
+    return torch.cat(parts, dim=1)
 
 
 def _best_on_path(x: Tensor, labels: Tensor, held_out: Tensor, truths: Tensor) -> tuple[Lines, Tensor]:
-    """Each concept's line, and its penalty (concepts, 1)."""
-    penalties, path = torch.tensor(PENALTIES) / math.sqrt(len(x)), [flat_lines(labels, x.shape[1])]
-    for penalty in penalties:
-        path.append(descend(path[-1], x, labels, penalty, STEPS))
-    losses = [
-        [logistic_fit(own[:, None], truth, 1e-2)[1] for own, truth in zip(lines.logits(held_out), truths, strict=True)]
-        for lines in path[1:]
-    ]
-    handicaps = torch.arange(len(penalties))[:, None] * LEAST_GAIN / len(held_out)
-    best, rows = (torch.tensor(losses) + handicaps).argmin(dim=0), torch.arange(len(labels))
-    weights, biases = (torch.stack([getattr(each, name) for each in path[1:]]) for name in ("weights", "biases"))
-    return Lines(weights[best, rows], biases[best, rows]), penalties[best, None]
+    """Each concept's line, and its penalty (concepts, 1). The penalty is weakened for as long as that helps."""
+    best = lines = flat_lines(labels, x.shape[1])
+    chosen, least = x.new_zeros(len(labels), 1), torch.full((len(labels),), torch.inf, dtype=torch.float64)
+    running = torch.arange(len(labels))
+    for penalty in x.new_tensor(PENALTIES) / math.sqrt(len(x)):
+        for _ in range(ROUNDS):
+            lines = descend_on_few(lines, x, labels[running], penalty, STEPS)
+        losses = logistic_fits(lines.logits(held_out).cpu()[..., None], truths[running], 1e-2)[1]
+        better = losses + LEAST_GAIN / len(held_out) < least[running]
+        rows = running[better]
+        best.weights[rows], best.biases[rows] = lines.weights[better], lines.biases[better]
+        chosen[rows], least[rows] = penalty, losses[better]
+        going = better | ~lines.weights.any(dim=1).cpu()
+        if not len(running := running[going]):
+            break
+        lines = Lines(lines.weights[going], lines.biases[going])
+    return best, chosen
 
 
 def _importance(lines: Lines, x: Tensor, labels: Tensor) -> Tensor:
     """The size of each weight. Those of zero are ranked by how near they are to entering."""
-    return lines.weights.abs() + 1e-4 * ((lines.logits(x).sigmoid() - labels) @ x / len(x)).abs() + 1e-12
+    return (lines.weights.abs() + 1e-4 * ((lines.logits(x).sigmoid() - labels) @ x / len(x)).abs() + 1e-12).cpu()
 
 
 def _heaviest(weights: Tensor) -> Tensor:
     shares, order = (weights / weights.sum(dim=1, keepdim=True)).sort(dim=1, descending=True, stable=True)
     return torch.zeros_like(order, dtype=torch.bool).scatter_(1, order, shares.cumsum(dim=1) - shares < WEIGHT_KEPT)
-
-
-def _linear(weights: Tensor, bias: Tensor, mean: Tensor, spread: Tensor) -> MapperModule:
-    with torch.random.fork_rng(devices=[]):
-        graph = LayerGraph([Layer("dense", 1, 0, 1)], len(mean))
-    graph.load_state_dict({"layers.0.0.weight": weights[None], "layers.0.0.bias": bias})
-    return MapperModule(graph, mean, spread)
-
-
-def _scored(concept: str, taps: tuple[Tap, ...], module: MapperModule, splits: Splits) -> Mapper:
-    held_out = {
-        name: (module(inputs_of(split, taps)), torch.from_numpy(split.labels[concept]))
-        for name, split in (("val", splits.validation), ("test", splits.test))
-    }
-    calibration, design = calibrate(*held_out["val"]), Design("lasso", "linear", 0)
-    network, scores = splits.train.activations.network, held_out_scores(held_out, calibration)
-    return Mapper(MapperCard(concept, network, taps, module.graph.wiring, calibration, design, scores), module)

@@ -7,6 +7,7 @@ from cemap.errors import require_within
 from cemap.mapping.blueprints import BASELINES, Baseline
 from cemap.mapping.cells import Space
 from cemap.mapping.operations import OPERATION_SETS
+from cemap.networks.taps import ADDED
 
 Search = Literal["first_order", "second_order", "xnas", "random"]
 MAX_NODES, MAX_CELLS, MAX_WIDTH = 16, 16, 4096
@@ -77,9 +78,24 @@ class BundleSearchConfig(SearchConfig):
     trials: int = 1
     searches: tuple[Search, ...] = ("first_order",)
     operations: Literal["paper", "reduced", "composite"] = "composite"
+    race: bool = field(default=False, metadata=ADDED)  # leaves out the candidates that validation shows cannot win
+    local_epochs: int = field(default=20, metadata=ADDED)  # 0 leaves out the local mappers
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_within(0, 100_000, self, "local_epochs")
 
 
 # For where someone is waiting: one cell against a linear mapper and a small one.
 QUICK = BundleSearchConfig(
-    cells=(1,), search_widths=(32,), search_epochs=10, epochs=20, patience=5, baselines={"a": (), "b": (32,)}
+    cells=(1,),
+    search_widths=(32,),
+    search_epochs=5,
+    epochs=16,
+    patience=3,
+    batch_size=128,
+    learning_rate=0.01,
+    baselines={"a": (), "b": (32,)},
+    race=True,
+    local_epochs=12,
 )

@@ -15,7 +15,7 @@ from cemap.mapping.training import Curves, train_population
 from cemap.networks.taps import Tap
 from cemap.seeds import derive_seed
 
-METHODS = {
+SEARCH_NAMES = {
     "first_order": ("darts", 1),
     "second_order": ("darts", 2),
     "xnas": ("xnas", None),
@@ -29,24 +29,33 @@ class Candidate:
     curves: Curves
     search_curves: Curves | None
     optimism: float = 0.0  # by how much its validation loss is expected to flatter it
+    out_of_fold: torch.Tensor | None = None  # its logits for the validation examples, if it was trained on them too
+
+    @property
+    def concept(self) -> str:
+        return self.mapper.card.concept
+
+    @property
+    def expected_loss(self) -> float:
+        return self.mapper.card.scores["val_loss"] + self.optimism
 
 
 def design_mappers(
     problems: Sequence[Splits],
     taps: tuple[Tap, ...],
-    protocol: SearchConfig,
+    config: SearchConfig,
     seed: int,
     device: torch.device,
     *,
     calibrated: bool,
-    on_step: Callable[[], None] = lambda: None,
+    on_step: Callable[[], object] = lambda: None,
 ) -> list[Candidate]:
     """Every candidate for every labelled concept. The problems must have the same numbers of examples.
 
-    `on_step` is called `protocol.steps` times.
+    `on_step` is called `config.steps` times.
     """
     tasks = Tasks(problems, taps, device)
-    members = [(task, trial) for task in range(len(tasks.concepts)) for trial in range(protocol.trials)]
+    members = [(task, trial) for task in range(len(tasks.concepts)) for trial in range(config.trials)]
     inputs = tasks.train.table.shape[1]
 
     def fit(blueprint: Blueprint, entries: Sequence[Entry]) -> list[Candidate]:
@@ -57,38 +66,40 @@ def design_mappers(
         ]
         population = Population(blueprint, seeds, tasks.train.table, [each.cell or () for each in designs])
         train, validation = tasks.train.subset(owners), tasks.validation.subset(owners)
-        outcome = train_population(population, train, validation, protocol, protocol.epochs, protocol.patience)
+        outcome = train_population(population, train, validation, config, config.epochs, config.patience)
         mappers = list(tasks.finish(population, entries, calibrated))
         on_step()
         return list(map(Candidate, mappers, outcome.curves, (entry.search_curves for entry in entries)))
 
     learned = []
     owners = [task for task, _ in members]
-    for search in protocol.searches:
+    for search in config.searches:
         seeds = [derive_seed(seed, tasks.concepts[task], trial, search) for task, trial in members]
-        found = search_cells(search, tasks.train.subset(owners), tasks.validation.subset(owners), seeds, protocol)
-        learned += [(*member, *METHODS[search], *each) for member, each in zip(members, found, strict=True)]
+        found = search_cells(search, tasks.train.subset(owners), tasks.validation.subset(owners), seeds, config)
+        learned += [(*member, *SEARCH_NAMES[search], *each) for member, each in zip(members, found, strict=True)]
         on_step()
     candidates = []
-    for depth, width in protocol.stack_widths.items() if learned else ():
+    for depth, width in config.stack_widths.items() if learned else ():
         name = "1 cell" if depth == 1 else f"{depth} cells"
         entries = [
             Entry(task, Design(method, name, trial, order, cell), curves)
             for task, trial, method, order, cell, curves in learned
         ]
-        candidates += fit(cell_stack(protocol.space, [width] * depth, inputs), entries)
-    for name, baseline in protocol.baselines.items():
+        candidates += fit(cell_stack(config.space, [width] * depth, inputs), entries)
+    for name, baseline in config.baselines.items():
         entries = [Entry(task, Design("manual", name, trial)) for task, trial in members]
         candidates += fit(manual_stack(baseline, inputs), entries)
     return candidates
 
 
-def select(candidates: Sequence[Candidate]) -> list[Mapper]:
-    """For each concept, the mapper with the least validation loss, allowing for optimism."""
-    by_concept: dict[str, list[Candidate]] = {}
+def leaders(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
+    """For each concept, the candidate with the least validation loss, allowing for optimism."""
+    best: dict[str, Candidate] = {}
     for candidate in candidates:
-        by_concept.setdefault(candidate.mapper.card.concept, []).append(candidate)
-    return [
-        min(rivals, key=lambda rival: rival.mapper.card.scores["val_loss"] + rival.optimism).mapper
-        for rivals in by_concept.values()
-    ]
+        if candidate.concept not in best or candidate.expected_loss < best[candidate.concept].expected_loss:
+            best[candidate.concept] = candidate
+    return best
+
+
+def select(candidates: Sequence[Candidate]) -> list[Mapper]:
+    return [leader.mapper for leader in leaders(candidates).values()]

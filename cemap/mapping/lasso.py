@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 FIRST_STEP, GROWTH = 0.1, 1.05
+ENTERING = 64  # weights of each concept, in one descent
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,21 @@ class Lines:
 
 def flat_lines(labels: Tensor, width: int) -> Lines:
     return Lines(labels.new_zeros(len(labels), width), labels.mean(dim=1, keepdim=True).logit(eps=1e-3))
+
+
+def descend_on_few(start: Lines, x: Tensor, labels: Tensor, penalties: Tensor, steps: int) -> Lines:
+    """As `descend`, moving only the weights in use and those that most want to enter. Nearly all the others stay 0."""
+    if x.shape[1] <= 4 * ENTERING:
+        return descend(start, x, labels, penalties, steps)
+    urge = ((start.logits(x).sigmoid() - labels) @ x / len(x)).abs_() - penalties
+    moving = start.weights.any(dim=0)
+    strongest, units = urge.masked_fill_(start.weights != 0, 0).topk(ENTERING, dim=1, sorted=False)
+    moving[units[strongest > 0]] = True
+    moving[0] = True  # so that there is always one
+    columns = moving.nonzero()[:, 0]
+    penalties = penalties.expand_as(start.weights)[:, columns]
+    found = descend(Lines(start.weights[:, columns], start.biases), x.T[columns].T, labels, penalties, steps)
+    return Lines(start.weights.index_copy(1, columns, found.weights), found.biases)
 
 
 def descend(start: Lines, x: Tensor, labels: Tensor, penalties: Tensor, steps: int) -> Lines:

@@ -27,6 +27,10 @@ class Splits:
     validation: Split
     test: Split
 
+    @property
+    def parts(self) -> tuple[Split, Split, Split]:
+        return self.train, self.validation, self.test
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -38,9 +42,10 @@ class Entry:
 
 
 def standardisation(train: Tensor) -> tuple[Tensor, Tensor]:
-    spread = train.std(dim=0)
+    mean = train.mean(dim=0)
+    spread = (train - mean).square_().sum(dim=0).div_(len(train) - 1).sqrt_()  # several times as fast as `std`
     # The floor keeps a unit that hardly fired in training from being magnified when it does fire.
-    return train.mean(dim=0), spread.clamp(min=0.1 * spread.mean().item() + 1e-6)
+    return mean, spread.clamp(min=0.1 * spread.mean().item() + 1e-6)
 
 
 def scales_of(train: Split, taps: Sequence[Tap]) -> tuple[Tensor, Tensor]:
@@ -54,6 +59,11 @@ def scales_of(train: Split, taps: Sequence[Tap]) -> tuple[Tensor, Tensor]:
 def inputs_of(split: Split, taps: Sequence[Tap], most: int | None = None) -> Tensor:
     """A copy."""
     return torch.from_numpy(split.activations.take(slice(most)).joined(taps))
+
+
+def labels_of(split: Split, concepts: Sequence[str]) -> Tensor:
+    """(examples, concepts)"""
+    return torch.from_numpy(np.stack([split.labels[concept] for concept in concepts], axis=1)).float()
 
 
 def held_out_scores(parts: Mapping[str, tuple[Tensor, Tensor]], calibration: Calibration) -> dict[str, float]:
@@ -72,7 +82,7 @@ class Tasks:
 
     def __init__(self, problems: Sequence[Splits], taps: tuple[Tap, ...], device: torch.device) -> None:
         self.taps = taps
-        (self.network,) = {split.activations.network for problem in problems for split in vars(problem).values()}
+        (self.network,) = {split.activations.network for problem in problems for split in problem.parts}
         self.concepts = [concept for problem in problems for concept in problem.train.labels]
         self.problems = [number for number, problem in enumerate(problems) for _ in problem.train.labels]
         self.scales = [scales_of(problem.train, taps) for problem in problems]
@@ -86,8 +96,8 @@ class Tasks:
         held_out = {name: examples for name, examples in held_out.items() if examples.rows.shape[1]}
         logits = {name: predict(population, examples).cpu().clone() for name, examples in held_out.items()}
         labels = {name: examples.labels.cpu() for name, examples in held_out.items()}
-        for member, entry in enumerate(entries):
-            calibration = calibrate(logits["val"][member], labels["val"][member]) if calibrated else Calibration()
+        calibrations = calibrate(logits["val"], labels["val"]) if calibrated else [Calibration()] * len(entries)
+        for member, (entry, calibration) in enumerate(zip(entries, calibrations, strict=True)):
             scores = held_out_scores(
                 {name: (logits[name][member], labels[name][member]) for name in logits}, calibration
             )

@@ -50,7 +50,7 @@ def train_population(
     population: Population,
     train: Examples,
     validation: Examples,
-    protocol: SearchConfig,
+    config: SearchConfig,
     epochs: int,
     patience: int,
     architect: Architect | None = None,
@@ -59,13 +59,13 @@ def train_population(
     members = list(range(len(train.rows)))  # those still running
     generators = [torch.Generator().manual_seed(seed) for seed in population.noise.seeds]
     running = population.subset(members)
-    optimiser = Adam(running.parameters.matrix, protocol.learning_rate)
+    optimiser = Adam(running.parameters.matrix, config.learning_rate)
     outcome = Outcome([Curves() for _ in members], architect.mix.clone() if architect else None)
     steps = count()
     for _ in range(epochs):
-        held_out = _endless(validation, protocol.batch_size, generators)
+        held_out = _endless(validation, config.batch_size, generators)
         logits, labels = [], []
-        for batch in _epoch(train, protocol.batch_size, generators):
+        for batch in _epoch(train, config.batch_size, generators):
             if architect:
                 architect.update(running, batch, next(held_out), steps)
             logits.append(running.learn(batch, next(steps), architect.mix if architect else None))

@@ -113,7 +113,7 @@ class MainNetwork:
             fix = "Name layers that run for every input." if tap.layer else "Its first axis must be the batch."
             raise CemapError(f"{source} gave no row of values for some of these inputs. {fix}")
         values = reading.numpy()
-        if tap.local and tap.padding:  # each input keeps its own tokens
+        if tap.is_local and tap.padding:  # each input keeps its own tokens
             values = np.fromiter((each[:, ~np.isnan(each[0]).all(axis=1)] for each in values), object, inputs)
             finite = all(each.size and np.isfinite(each).all() for each in values)
         else:

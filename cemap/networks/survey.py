@@ -22,6 +22,10 @@ MOST_LAYERS = 6  # chosen automatically
 TAP_WIDTH, TOTAL_WIDTH = 4096, 16_384  # values for each input
 GRIDS = (8, 6, 4, 3, 2)
 NAMES_SHOWN = 200
+LOCAL_WIDTH = 2**17  # values of each input, for local mappers
+LOCAL_PIXELS, LOCAL_SIDES = 8, (8, 16)  # a position stands for so many pixels across, within these numbers of positions
+LOCAL_CHANNELS = LOCAL_WIDTH // (2 * LOCAL_SIDES[1] ** 2)
+TOKEN_LAYERS = 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,44 @@ def choose_layers(network: MainNetwork, batch: Batch, names: Any = None) -> Laye
     dense = [layer for layer in stages[last_map + 1 :] if "Pool" not in layer.kind]
     head = [_taps(layer, TAP_WIDTH)[0] for layer in dense[-3:] or stages[-1:]]
     return Layers(tuple(tap for layer in chosen for tap in _taps(layer, width)), tuple(head) or (OUTPUT,))
+
+
+def local_taps(network: MainNetwork, batch: Batch, pooled: Sequence[Tap]) -> tuple[Tap, ...]:
+    """What local mappers read of the layers that are offered pooled, the finest first. Nothing, if none has positions.
+
+    Of feature maps they read two. A later layer sees so much of an image from each position that its maps go astray.
+    """
+    taps = [replace(tap, grid=None, width=None, local=()) for tap in pooled if tap.grid == 1]
+    values = network.run(batch, taps)[1].values if taps else {}
+    if tokens := [tap for tap in taps if tap.padding]:
+        lengths = [[each.shape[1] for each in values[tap.name]] for tap in tokens]
+        tokens = [tap for tap, each in zip(tokens, lengths, strict=True) if each == lengths[-1]]
+        room, channels = int(LOCAL_WIDTH / np.mean(lengths[-1])), values[tokens[-1].name][0].shape[2]
+        tokens = tokens[-min(TOKEN_LAYERS, max(1, room // channels)) :]
+        return tuple(_narrowed(tap, values[tap.name][0].shape[2], max(16, room // len(tokens))) for tap in tokens)
+    sizes = {tap: values[tap.name].shape[1:3] for tap in taps if math.prod(values[tap.name].shape[1:3]) > 1}
+    if not sizes:
+        return ()
+    side = int(np.clip(max(network.input.canvas, default=LOCAL_WIDTH) // LOCAL_PIXELS, *LOCAL_SIDES))
+    fitted = {tap: _at_most(size, LOCAL_SIDES[1] ** (1 if size[0] > 1 else 2)) for tap, size in sizes.items()}
+    small = [tap for tap, size in sizes.items() if size == fitted[tap] and math.prod(size) <= side**2]
+    finest = max((math.prod(fitted[tap]) for tap in small), default=0)
+    if finest < side**2 / 4 and (larger := [tap for tap in sizes if tap not in small]):
+        small, finest = [larger[-1], *small], math.prod(fitted[larger[-1]])
+    first = [tap for tap in small if math.prod(fitted[tap]) == finest][-2:]
+    chosen = [*first, *(tap for tap in small if math.prod(fitted[tap]) < finest)][:2]
+    return tuple(
+        _narrowed(replace(tap, local=fitted[tap]), values[tap.name].shape[3], LOCAL_CHANNELS) for tap in chosen
+    )
+
+
+def _at_most(size: Sequence[int], side: int) -> tuple[int, ...]:
+    factor = math.ceil(max(size) / side)
+    return tuple(math.ceil(each / factor) for each in size)
+
+
+def _narrowed(tap: Tap, channels: int, most: int) -> Tap:
+    return replace(tap, width=most) if channels > most else tap
 
 
 def template_layers(template: CnnTemplate) -> Layers:

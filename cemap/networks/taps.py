@@ -41,7 +41,7 @@ class Layout:
 class Tap:
     """A layer's output as one vector per input. With `grid`, feature maps are first max-pooled to grid × grid.
 
-    A `local` tap gives an array (rows, columns, channels) instead, with sides of at most `grid`. A sequence is one row.
+    A local tap gives an array (rows, columns, channels) instead. A sequence is one row.
     """
 
     layer: str
@@ -55,7 +55,12 @@ class Tap:
     # Padding is skipped. The input's mask shows where it is, or the layer's own packed sequence or nested tensor does.
     padding: Literal["masked", "packed"] | None = field(default=None, metadata=ADDED)
     mean: bool = field(default=False, metadata=ADDED)  # of the tokens, where there is `padding`
-    local: bool = field(default=False, metadata=ADDED)
+    # The rows and columns that a local tap is max-pooled to, or () to leave it as it is.
+    local: tuple[int, ...] | None = field(default=None, metadata=ADDED)
+
+    @property
+    def is_local(self) -> bool:
+        return self.local is not None
 
     @property
     def name(self) -> str:
@@ -63,7 +68,7 @@ class Tap:
             return "<output>"
         marks = {
             "input": self.before,
-            "local": self.local,
+            "local": self.is_local,
             "unpadded": self.padding,
             "mean": self.mean,
             f"token{self.token}": self.token is not None,
@@ -94,15 +99,15 @@ class Tap:
         """`mask` (n, tokens) is false for padding. A local tap gives NaN there."""
         if self.padding:
             output = self._unpadded(self.channels_first(output), mask)
-        elif self.local:
-            output = _at_most(self.maps(output), self.grid)
+        elif self.local is not None:
+            output = _in_rows(self.maps(output), self.local)
         elif self.token is not None:
             output = self.channels_first(output)[..., self.token]
         elif self.grid is None:
             output = self.channels_first(output)
         else:
             output = _pooled(self.maps(output), self.grid)
-        output = output.movedim(1, -1) if self.local else output.flatten(1)
+        output = output.movedim(1, -1) if self.is_local else output.flatten(1)
         if self.width is not None:
             narrowed = nn.functional.adaptive_avg_pool1d(output.flatten(0, -2).float(), self.width)
             output = narrowed.unflatten(0, output.shape[:-1])
@@ -114,7 +119,7 @@ class Tap:
         if real.shape[2] != tokens.shape[2]:
             raise CemapError(f"The layer {self.layer} has not one position for each token. Choose another layer.")
         real = real | ~real.any(dim=2, keepdim=True)  # an input that is all padding has nothing else to read
-        if self.local:
+        if self.is_local:
             return tokens.masked_fill(~real, torch.nan)[:, :, None]
         if self.mean:
             return tokens.masked_fill(~real, 0).sum(dim=2, dtype=torch.float32) / real.sum(dim=2)
@@ -133,13 +138,10 @@ def _pooled(maps: Tensor, grid: int) -> Tensor:
     return getattr(nn.functional, f"adaptive_max_pool{maps.ndim - 2}d")(maps, grid)
 
 
-def _at_most(maps: Tensor, side: int | None) -> Tensor:
+def _in_rows(maps: Tensor, size: tuple[int, ...]) -> Tensor:
     """(n, channels, rows, columns). Views or frames are merged by their strongest response."""
     maps = maps[:, :, None] if maps.ndim == 3 else maps.flatten(2, -3).amax(dim=2) if maps.ndim > 4 else maps
-    if side is None or max(maps.shape[2:]) <= side:
-        return maps
-    factor = math.ceil(max(maps.shape[2:]) / side)
-    return nn.functional.adaptive_max_pool2d(maps, [math.ceil(size / factor) for size in maps.shape[2:]])
+    return maps if size in ((), maps.shape[2:]) else nn.functional.adaptive_max_pool2d(maps, size)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from cemap.study.settings import Study, domain_module, read_study
 SEARCH_BATCH = {"first_order": 0.004, "second_order": 0.010, "xnas": 0.006, "random": 0.010}
 STACK_BATCH, LAYER_BATCH = 0.0012, 0.0005
 DOUBLING_MEMBERS = 10  # as many as add that time again
-LASSO = 1e-6  # for each activation of each training example
-AUDIT = 0.01  # for each example, beside the network's own time
+LASSO = 5e-7  # for each activation of each training example
+LOCAL = 4e-8  # for each unpooled activation of each training example, in each epoch
+AUDIT = 0.01  # for each example, beside the network's steps time
 SURROGATE = 60
 MAPPER_BYTES = 12_000  # in results and in MLflow
 
@@ -27,14 +28,14 @@ def forecast(study_file: Path) -> list[PlannedStage]:
     return [
         PlannedStage(
             title,
-            sum(step.count for step in own),
-            own[0].unit,
-            sum(step.seconds for step in own),
-            sum(step.bytes for step in own),
-            sum(step.trials for step in own),
+            sum(step.count for step in steps),
+            steps[0].unit,
+            sum(step.seconds for step in steps),
+            sum(step.bytes for step in steps),
+            sum(step.trials for step in steps),
         )
-        for title, own in merged.items()
-        if any(step.count for step in own)
+        for title, steps in merged.items()
+        if any(step.count for step in steps)
     ]
 
 
@@ -45,11 +46,16 @@ def _common_steps(study: Study, sketch: Sketch) -> Iterator[PlannedStage]:
         "Extract activations", inputs, "inputs", inputs * 1.7 * network.seconds, inputs * 3.2 * network.width
     )
     yield _searches("Search: comparison", comparison.mappers, sketch.compared, comparison.together, comparison.train)
-    for together in (bundle.together, bundle.together, sketch.citable, sketch.citable):
+    local = bundle.mappers.local_epochs * (bundle.layers != "dense") * network.local_width
+    grouped = sketch.citable if local else bundle.together
+    for together in (grouped, grouped, sketch.citable, sketch.citable):
         yield _searches("Search: bundles", bundle.mappers, sketch.citable, together, examples["train"])
     if bundle.layers == "auto":
-        seconds = 2 * -(-sketch.citable // bundle.together) * LASSO * network.width * examples["train"] * slowness()
+        seconds = 2 * -(-sketch.citable // grouped) * LASSO * network.width * examples["train"] * slowness()
         yield PlannedStage("Search: bundles", 2 * sketch.citable, "mappers", seconds, 0)
+    if local:
+        seconds = LOCAL * local * examples["train"] * slowness() + sum(examples.values()) * network.seconds
+        yield PlannedStage("Search: bundles", 2 * sketch.citable, "mappers", 2 * seconds, 0)
     surrogates = len(study.surrogates.wanted)
     yield PlannedStage("Fit surrogates", surrogates, "models", surrogates * SURROGATE * slowness(), 0, surrogates)
     seconds = examples["test"] * (AUDIT * slowness() + 4 * network.seconds)
@@ -57,15 +63,15 @@ def _common_steps(study: Study, sketch: Sketch) -> Iterator[PlannedStage]:
     yield PlannedStage("Bundle and audit", 1, "bundles", seconds, size, 1)
 
 
-def _searches(title: str, protocol: SearchConfig, concepts: int, together: int, examples: int) -> PlannedStage:
-    trials, members, searches = -(-concepts // together), concepts * protocol.trials, len(protocol.searches)
+def _searches(title: str, config: SearchConfig, concepts: int, together: int, examples: int) -> PlannedStage:
+    trials, members, searches = -(-concepts // together), concepts * config.trials, len(config.searches)
 
     def cost(batch: float, epochs: int, members: int) -> float:
-        return batch * epochs * -(-examples // protocol.batch_size) * (trials + members / DOUBLING_MEMBERS)
+        return batch * epochs * -(-examples // config.batch_size) * (trials + members / DOUBLING_MEMBERS)
 
-    search = sum(SEARCH_BATCH[name] for name in protocol.searches) * len(protocol.search_widths)
-    seconds = cost(search, protocol.search_epochs, members)
-    seconds += cost(STACK_BATCH * sum(protocol.cells) * bool(searches), protocol.epochs, members * searches)
-    seconds += cost(LAYER_BATCH * sum(len(own) + 1 for own in protocol.baselines.values()), protocol.epochs, members)
-    mappers = members * (searches * len(protocol.cells) + len(protocol.baselines))
+    search = sum(SEARCH_BATCH[name] for name in config.searches) * len(config.search_widths)
+    seconds = cost(search, config.search_epochs, members)
+    seconds += cost(STACK_BATCH * sum(config.cells) * bool(searches), config.epochs, members * searches)
+    seconds += cost(LAYER_BATCH * sum(len(steps) + 1 for steps in config.baselines.values()), config.epochs, members)
+    mappers = members * (searches * len(config.cells) + len(config.baselines))
     return PlannedStage(title, mappers, "mappers", seconds * slowness(), mappers * MAPPER_BYTES, trials)

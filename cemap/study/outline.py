@@ -8,11 +8,12 @@ from timeit import repeat
 import numpy as np
 import torch
 
+from cemap.inputs.kinds import ImageInput
 from cemap.networks.cnn import CnnTemplate, build_cnn
-from cemap.networks.inputs import Batch, ImageInput, count
+from cemap.networks.inputs import Batch, count
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
-from cemap.networks.survey import Layers, template_layers
+from cemap.networks.survey import Layers, local_taps, template_layers
 
 # Costs are in seconds of a core on which the demo's network takes this long for an image.
 REFERENCE = 0.0015
@@ -34,6 +35,7 @@ class Measured:
     seconds: float  # for one input, on one core
     width: int  # of all the activations that are kept
     weight_bytes: int
+    local_width: int = 0  # of the unpooled activations that local mappers read
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,10 @@ def measure(network: MainNetwork, layers: Layers, batch: Batch) -> Measured:
         seconds = min(repeat(partial(network.run, batch), number=1, repeat=3)) / count(batch)
     finally:
         torch.set_num_threads(threads)
-    return Measured(seconds, width, sum(tensor.nbytes for tensor in network.module.parameters()))
+    local = local_taps(network, batch, layers.candidates)
+    values = network.run(batch, local)[1].values
+    weight_bytes = sum(tensor.nbytes for tensor in network.module.parameters())
+    return Measured(seconds, width, weight_bytes, sum(values[tap.name][0].size for tap in local))
 
 
 @cache

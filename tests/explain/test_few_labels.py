@@ -10,13 +10,13 @@ from torch import nn
 from cemap.bundle.bundle import read_bundle, write_bundle
 from cemap.fitting import sequence as fitting
 from cemap.fitting.constraints import constraint_for
+from cemap.inputs.kinds import ArrayInput
 from cemap.logic import read_ontology
 from cemap.mapping.config import BundleSearchConfig
 from cemap.mapping.few import scarcity
 from cemap.mapping.few.diagram import compile_diagram
 from cemap.mapping.mapper import taps_of
 from cemap.mapping.panel import Panel
-from cemap.networks.inputs import ArrayInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.survey import Layers
@@ -92,7 +92,7 @@ def test_labels_with_no_validation_rows_and_no_gaps_get_prototypes():
 
 def test_plentiful_labels_run_none_of_it(monkeypatch):
     monkeypatch.setattr(scarcity, "PLENTY", 200)
-    monkeypatch.delattr("cemap.mapping.ensemble.few_label_candidates")
+    monkeypatch.delattr("cemap.mapping.few.candidates.deal_folds")
     monkeypatch.delattr(fitting, "constraint_for")
     assert methods(fit(150, 50).mappers) <= {"manual", "lasso"}
 

@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from cemap.mapping.choice import MOST_UNITS
 from cemap.mapping.config import QUICK
-from cemap.mapping.ensemble import View, design_ensemble
+from cemap.mapping.contest import Contest, View
+from cemap.mapping.ensemble import design_ensemble
 from cemap.mapping.lasso import descend, flat_lines
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
@@ -37,8 +38,11 @@ def split(count, seed):
 
 @pytest.fixture(scope="module")
 def designed():
-    splits, protocol = Splits(split(400, 0), split(200, 1), split(200, 2)), replace(QUICK, epochs=3, search_epochs=2)
-    return splits, design_ensemble(splits, View(TAPS, choose=True), protocol, 0, torch.device("cpu"))
+    splits, protocol = (
+        Splits(split(400, 0), split(200, 1), split(200, 2)),
+        replace(QUICK, epochs=3, search_epochs=2, race=False),
+    )
+    return splits, design_ensemble(Contest(splits, View(TAPS, choose=True), protocol, 0, torch.device("cpu")))
 
 
 def test_each_concept_gets_the_layers_that_hold_it(designed):

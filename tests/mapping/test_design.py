@@ -77,13 +77,15 @@ def test_a_mapper_refuses_another_networks_activations(candidates, splits):
 def test_calibration_recovers_a_known_distortion():
     random = torch.Generator().manual_seed(0)
     logits = 4 * torch.randn(20_000, generator=random)
-    found = calibrate(logits, torch.bernoulli(torch.sigmoid(0.5 * logits - 1), generator=random))
+    (found,) = calibrate(logits[None], torch.bernoulli(torch.sigmoid(0.5 * logits - 1), generator=random)[None])
     assert (found.slope, found.intercept) == pytest.approx((0.5, -1), abs=0.05)
 
 
 def test_calibration_stays_short_of_certainty_on_separable_examples():
     logits = torch.tensor([-9.0] * 8 + [9.0] * 8)
-    assert calibrate(logits, logits > 0).logits(logits).sigmoid()[-1].item() == pytest.approx(0.9, abs=0.001)
+    assert calibrate(logits[None], logits[None] > 0)[0].logits(logits).sigmoid()[-1].item() == pytest.approx(
+        0.9, abs=0.001
+    )
 
 
 def test_balanced_sets_never_repeat_an_example():

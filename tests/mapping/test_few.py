@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from cemap.mapping.config import QUICK
+from cemap.mapping.contest import Contest, View
 from cemap.mapping.design import select
 from cemap.mapping.few.candidates import few_label_candidates
 from cemap.mapping.few.constraint import Constraint
@@ -104,13 +106,18 @@ def problem(labelled, seed=0, strength=2.0):
     return Splits(split(slice(996)), split(slice(996, 1000)), split(slice(1000, None))), constraint
 
 
+def candidates_of(splits, taps, constraint, seed):
+    contest = Contest(splits, View(taps, choose=True), QUICK, seed, torch.device("cpu"), True, constraint)
+    return few_label_candidates(contest, [])
+
+
 def accuracy(mapper, split):
     return ((mapper.probabilities(split.activations) > 0.5) == split.labels[mapper.card.concept]).mean()
 
 
 def test_the_constraint_and_unlabelled_rows_beat_the_labels_alone():
     splits, constraint = problem(labelled=25)
-    candidates = few_label_candidates(splits, TAPS, constraint, seed=0)
+    candidates = candidates_of(splits, TAPS, constraint, seed=0)
     found = {(c.mapper.card.design.method, c.mapper.card.concept): accuracy(c.mapper, splits.test) for c in candidates}
     for concept in "ab":
         assert found["semantic", concept] > max(0.95, found["prototype", concept] + 0.1)
@@ -138,7 +145,7 @@ def test_mappers_that_can_see_nothing_are_seldom_sure():
     sure = []
     for seed in range(8):
         splits, _ = problem(labelled=25, seed=seed, strength=0.0)
-        for mapper in select(few_label_candidates(splits, TAPS, None, seed)):
+        for mapper in select(candidates_of(splits, TAPS, None, seed)):
             assert mapper.card.calibration.slope >= 0
             sure.append(abs(mapper.probabilities(splits.test.activations) - 0.5) > 0.4)
     assert np.mean(sure) < 0.03
@@ -147,8 +154,8 @@ def test_mappers_that_can_see_nothing_are_seldom_sure():
 def test_candidates_repeat_and_leave_the_global_generator_alone():
     splits, constraint = problem(labelled=25)
     state = torch.get_rng_state()
-    first = few_label_candidates(splits, TAPS[1:], constraint, seed=1)
+    first = candidates_of(splits, TAPS[1:], constraint, seed=1)
     with torch.inference_mode():
-        second = few_label_candidates(splits, TAPS[1:], constraint, seed=1)
+        second = candidates_of(splits, TAPS[1:], constraint, seed=1)
     assert [each.mapper.card for each in first] == [each.mapper.card for each in second]
     assert torch.equal(state, torch.get_rng_state())

@@ -4,8 +4,8 @@ import torch
 from torch import nn
 
 from cemap import CemapError
+from cemap.inputs.kinds import ImageInput
 from cemap.networks.cnn import CnnTemplate, build_cnn
-from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.taps import Tap, tapped

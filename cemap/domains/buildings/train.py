@@ -8,8 +8,8 @@ import torch
 from cemap.bundle.tensors import describe_network
 from cemap.domains.buildings.datasets import StudyData
 from cemap.domains.buildings.plan import BuildingsStudy, Target
+from cemap.inputs.kinds import ImageInput
 from cemap.networks.cnn import CnnTemplate
-from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.training import LabelledImages, Training, train_cnn

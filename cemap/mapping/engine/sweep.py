@@ -78,6 +78,8 @@ class Sweep:
                 return kernels.scale(x, self.noise.masks(name, x, self.step, site[0]))
             case "skip" | "dropout" | "gaussian_dropout":
                 return kernels.skip(x)
+        if name not in ("dense", "layer_norm", "batch_norm"):
+            raise ValueError(f"unknown operation {name!r}")
         parameters, into = self.parameters.at[site], self.gradients.at[site] if self.gradients else None
         if name == "dense":
             return kernels.dense(x, parameters, into, first=first)

@@ -59,14 +59,14 @@ def judge(lines: Lines, folds: Folds) -> list[Trial]:
     """By concept."""
     every = lines.projection.points @ lines.weights.mT + lines.biases[:, None]
     held_out = every[folds.numbers, torch.arange(len(folds.numbers))]
-    trials = []
-    for logits, labels in zip(held_out.T, folds.labels.T, strict=True):
-        known = ~labels.isnan()
-        calibration = calibrate(logits[known], labels[known])
+    labels, known, trials = folds.labels.T, ~folds.labels.T.isnan(), []
+    fitted = calibrate(held_out.T, labels)
+    for number, logits in enumerate(held_out.T):
         # Holding out an example moves a mapper away from it, so one that has learned nothing looks reliably wrong.
+        calibration = fitted[number]
         if calibration.slope < 0:
-            calibration = Calibration(0.0, calibrate(torch.zeros_like(logits[known]), labels[known]).intercept)
-        calibrated = calibration.logits(logits)
-        loss = losses(calibrated[known][None], labels[known].double()[None]).item()
+            calibration = Calibration(0.0, calibrate(torch.zeros_like(logits)[None], labels[[number]])[0].intercept)
+        calibrated, rows = calibration.logits(logits), known[number]
+        loss = losses(calibrated[rows][None], labels[number, rows].double()[None]).item()
         trials.append(Trial(lines, calibration, calibrated, loss))
     return trials

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from cemap.mapping.mapper import MapperModule
-from cemap.mapping.operations import Layer, LayerGraph
+from cemap.mapping.mapper import MapperModule, linear_module
 from cemap.networks.taps import Tap
 
 AXES = 96
@@ -26,10 +25,7 @@ class Projection:
 
     def linear(self, weights: Tensor, bias: Tensor) -> MapperModule:
         """`points @ weights + bias`, from the activations themselves."""
-        with torch.random.fork_rng(devices=[]):
-            graph = LayerGraph([Layer("dense", 1, 0, 1)], len(self.mean))
-        graph.load_state_dict({"layers.0.0.weight": (self.axes @ weights)[None], "layers.0.0.bias": bias.reshape(1)})
-        return MapperModule(graph, self.mean, self.spread)
+        return linear_module(self.axes @ weights, bias, self.mean, self.spread)
 
 
 def project(tap: Tap, x: Tensor, generator: torch.Generator) -> Projection:

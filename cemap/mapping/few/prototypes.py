@@ -28,7 +28,12 @@ class Prototypes:
         """`labels` is (rows, concepts), with NaN where unlabelled."""
         points = points.double()
         members = torch.stack([labels.T == 0, labels.T == 1], dim=1).double()
-        products = torch.stack([(known * points.T) @ points for known in members.sum(dim=1)])
+        labelled = [known.numpy().tobytes() for known in members.sum(dim=1)]  # most concepts share their rows
+        distinct = {
+            key: (known * points.T) @ points
+            for key, known in dict(zip(labelled, members.sum(dim=1), strict=True)).items()
+        }
+        products = torch.stack([distinct[key] for key in labelled])
         return cls(members.sum(dim=2), members @ points, products)
 
     def __add__(self, other: "Prototypes") -> "Prototypes":

@@ -28,8 +28,10 @@ def search_cells(
     if search == "xnas":
         whole, rest = divmod(train.rows.shape[1], protocol.batch_size)
         architect = Xnas(uniform, protocol.search_epochs * (whole + (rest > 1)), protocol.reward_bound)
-    else:
+    elif search in ("first_order", "second_order"):
         architect = Darts(uniform, 1 if search == "first_order" else 2, protocol)
+    else:
+        raise ValueError(f"unknown search {search!r}")
     outcome = train_population(
         supernet, train, validation, protocol, protocol.search_epochs, protocol.search_patience, architect
     )

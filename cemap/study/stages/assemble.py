@@ -10,7 +10,8 @@ import torch
 
 from cemap.api.comparison import compare
 from cemap.bundle.bundle import Bundle, write_bundle
-from cemap.bundle.manifest import MANIFEST, Manifest, open_manifest, whole_manifest
+from cemap.bundle.manifest import Manifest, open_manifest, whole_manifest
+from cemap.fitting.sequence import bundled
 from cemap.progress import Progress
 from cemap.ray_runtime.cluster import Cluster
 from cemap.ray_runtime.trials import run_trials
@@ -80,24 +81,17 @@ class Assembly:
 
     def write(self) -> None:
         found = self.stage.manifest
-        with self.folder.edited(last=MANIFEST) as folder:
-            write_bundle(replace(self._bundle(), audit=found["audit"], comparison=tuple(found["comparison"])), folder)
+        write_bundle(replace(self._bundle(), audit=found["audit"], comparison=tuple(found["comparison"])), self.folder)
 
     def _bundle(self) -> Bundle:
         mappers: dict[Any, Any] = {}
         for job in self.searches:
             mappers[job.purpose] = mappers.get(job.purpose, ()) + chosen_mappers(job.stage)
-        return Bundle(
-            network=self.subject.network.load(),
-            mappers=mappers.pop("bundle"),
-            ontology=self.subject.ontology,
-            min_belief=self.min_belief,
-            audit={},
-            origin={"key": self.key, **self.origin},
-            controls=mappers,
-            attachments=self.subject.attachments,
-            surrogates={job.method: job.load() for job in self.surrogates},
+        subject, origin = self.subject, {"key": self.key, **self.origin}
+        bundle = bundled(
+            subject.network.load(), mappers, subject.ontology, self.min_belief, origin, subject.attachments
         )
+        return replace(bundle, surrogates={job.method: job.load() for job in self.surrogates})
 
 
 def assemble(assemblies: Sequence[Assembly], cluster: Cluster, progress: Progress) -> None:

@@ -1,7 +1,8 @@
-"""The mappers stage: searches and fits for a group of concepts, for the comparison, the bundle or a control."""
+"""The mappers stage: a trial for a group of concepts, for the paper's comparison, the bundle or one of its controls."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,40 +12,30 @@ import torch
 from pydantic import TypeAdapter
 
 from cemap.bundle.tensors import MAPPERS, read_mappers, write_mappers
-from cemap.fitting.constraints import constraint_for
-from cemap.logic import Ontology
+from cemap.fitting.sequence import Fitting
+from cemap.inputs.batches import batches
 from cemap.mapping.balance import balanced_rows
 from cemap.mapping.config import SearchConfig
-from cemap.mapping.design import design_mappers, select
-from cemap.mapping.ensemble import Role, View, design_ensemble, views, within_memory
-from cemap.mapping.few.constraint import Constraint
+from cemap.mapping.contest import View
+from cemap.mapping.design import Candidate, design_mappers, select
+from cemap.mapping.ensemble import LOCAL_ROLES, Role, views
 from cemap.mapping.few.scarcity import are_few, has_gaps
 from cemap.mapping.mapper import Mapper, MapperCard
+from cemap.mapping.recording import Part
 from cemap.mapping.tasks import Split, Splits
+from cemap.networks.main_network import MainNetwork
 from cemap.networks.taps import OUTPUT
 from cemap.seeds import derive_seed
 from cemap.stages import Stage, contents_key
 from cemap.storage import Location
 from cemap.study.results import RESULTS, results_table
-from cemap.study.settings import Study
+from cemap.study.settings import Bundling, Study
 from cemap.study.stages.extract import Extraction
 from cemap.study.subjects import HELD_OUT, Subject, Title, slug
-from cemap.study.tables import activations_width, float_labels, label_masks, read_activations, read_columns
+from cemap.study.tables import StoredInputs, float_labels, label_masks, read_activations, read_columns
 
 Purpose = Literal["comparison"] | Role
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the semi-supervised mappers need. Their controls get the trained network's answers too."""
-
-    ontology: Ontology
-    answers: Extraction
-
-    def constraint(self, examples: pa.Table) -> Constraint:
-        ids = examples.filter(_in_part(examples, "train"))["id"].to_pylist()
-        logits = read_activations([self.answers.stage], ids, [OUTPUT.name]).joined([OUTPUT])
-        return constraint_for(self.ontology, self.answers.network.card.output, examples.column_names[2:], logits)
+Sources = dict[str, tuple[Extraction, ...]]  # by concept
 
 
 @dataclass(frozen=True)
@@ -52,54 +43,47 @@ class SearchJob:
     stage: Stage
     title: Title
     purpose: Purpose
-    concepts: tuple[str, ...]
     view: View
-    protocol: SearchConfig
-    sources: dict[str, tuple[Extraction, ...]]  # by concept
-    balanced: dict[str, int] | None  # the size of each set; without it, examples are used as they were drawn
-    seed: int
-    few: bool = False
-    evidence: Evidence | None = None
+    config: SearchConfig
+    sources: Sources
 
     @property
     def steps(self) -> int:
-        return self.protocol.steps
+        return self.config.steps
+
+    @property
+    def protocol(self) -> SearchConfig:
+        return self.config
 
     def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
-        examples = self.examples()
-        problems = [self.splits(table) for table in examples]
-        settings = self.protocol, self.seed, device
-        if self.balanced:
-            candidates = design_mappers(problems, self.view.taps, *settings, calibrated=False, on_step=on_step)
-        else:
-            constraint = self.evidence.constraint(examples[0]) if self.evidence else None
-            candidates = design_ensemble(
-                problems[0], self.view, *settings, on_step, few=self.few, constraint=constraint
-            )
+        candidates, examples = self.design(device, on_step)
         chosen = select(candidates)
         (self.stage.folder / RESULTS).write_table(results_table(self.title, self.purpose, candidates))
         (self.stage.folder / "examples.parquet").write_table(pa.concat_tables(examples, promote_options="default"))
         with (self.stage.folder / MAPPERS).drafted() as file:
             write_mappers(file, chosen)
-        self.stage.finish({"protocol": asdict(self.protocol), "mappers": [asdict(mapper.card) for mapper in chosen]})
+        self.stage.finish({"protocol": asdict(self.config), "mappers": [asdict(mapper.card) for mapper in chosen]})
+
+    def design(self, device: torch.device, on_step: Callable[[], None]) -> tuple[list[Candidate], list[pa.Table]]:
+        """The candidates, and the id, split and labels of the examples that they were made from."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ComparisonJob(SearchJob):
+    sizes: dict[str, int]  # of each concept's balanced sets
+    seed: int
+
+    def design(self, device: torch.device, on_step: Callable[[], None]) -> tuple[list[Candidate], list[pa.Table]]:
+        examples = self.examples()
+        problems, settings = list(map(self.splits, examples)), (self.config, self.seed, device)
+        return design_mappers(problems, self.view.taps, *settings, calibrated=False, on_step=on_step), examples
 
     def examples(self) -> list[pa.Table]:
-        """Id, split and labels: one table for all the concepts, or a balanced one for each."""
-        if not self.balanced:
-            sources = self.sources[self.concepts[0]]
-            labels = _labels(sources, self.concepts)
-            parts = {part: labels.filter(_in_part(labels, part)) for part in HELD_OUT}
-            known = {
-                part: np.any([table[name].is_valid().to_numpy() for name in self.concepts], axis=0)
-                for part, table in parts.items()
-            }
-            width = activations_width(sources[0].stage, [tap.name for tap in self.view.taps])
-            used = within_memory(known, width, self.few)
-            return [pa.concat_tables(table.take(used[part]) for part, table in parts.items())]
         tables = []
-        for concept in self.concepts:
-            labels, sets = _labels(self.sources[concept], [concept]), []
-            for part, size in self.balanced.items():
+        for concept, sources in self.sources.items():
+            labels, sets = read_columns([source.dataset for source in sources], ["id", "split", concept]), []
+            for part, size in self.sizes.items():
                 table = labels.filter(_in_part(labels, part))
                 seed = derive_seed(self.seed, concept, part)
                 sets.append(table.take(balanced_rows(*label_masks(table, concept), size, seed)))
@@ -107,19 +91,54 @@ class SearchJob:
         return tables
 
     def splits(self, examples: pa.Table) -> Splits:
-        concepts = examples.column_names[2:]
-        stages = [source.stage for source in self.sources[concepts[0]]]
+        concept = examples.column_names[2]
+        stages = [source.stage for source in self.sources[concept]]
         activations = read_activations(stages, examples["id"].to_pylist(), [tap.name for tap in self.view.taps])
-
-        def split(part: str) -> Split:
-            rows = _in_part(examples, part).to_numpy()
-            return Split(activations.take(rows), {name: float_labels(examples[name])[rows] for name in concepts})
-
-        return Splits(**{part: split(part) for part in HELD_OUT})
+        rows = {part: _in_part(examples, part).to_numpy() for part in HELD_OUT}
+        labels = float_labels(examples[concept])
+        return Splits(**{part: Split(activations.take(each), {concept: labels[each]}) for part, each in rows.items()})
 
 
-def _labels(sources: Sequence[Extraction], concepts: Sequence[str]) -> pa.Table:
-    return read_columns([source.dataset for source in sources], ["id", "split", *concepts])
+@dataclass(frozen=True)
+class BundleJob(SearchJob):
+    """One role of the sequence that `cemap.fit` runs.
+
+    Pooled activations come from their stage. Unpooled ones would fill the disk, so the trial reads those itself.
+    """
+
+    subject: Subject
+    settings: Bundling
+
+    def design(self, device: torch.device, on_step: Callable[[], None]) -> tuple[list[Candidate], list[pa.Table]]:
+        assert self.purpose != "comparison"
+        subject, settings, concepts, network = (
+            self.subject,
+            self.settings,
+            list(self.sources),
+            self.subject.network.load(),
+        )
+        network.module.to(device)
+        tables = {name: read_columns([subject.splits[name]], ["id", "split", *subject.citable]) for name in HELD_OUT}
+        sources = dict(zip(HELD_OUT, self.sources[concepts[0]], strict=False))
+        parts = {name: self._part(network, table, sources[name]) for name, table in tables.items()}
+        choices = settings.mappers, subject.seed, settings.layers, settings.few_labels
+        fitting = Fitting(network, subject.layers, parts, subject.ontology, *choices)
+        candidates = fitting.candidates(self.purpose, fitting.read([self.purpose], concepts), device, on_step)
+        return candidates, [
+            table.select(["id", "split", *concepts]).take(fitting.used[name]) for name, table in tables.items()
+        ]
+
+    def _part(self, network: MainNetwork, table: pa.Table, source: Extraction) -> Part:
+        def stored(wanted: MainNetwork, rows: np.ndarray) -> dict[str, np.ndarray]:
+            if wanted.fingerprint != source.fingerprint:
+                return {}
+            names = list(dict.fromkeys(tap.name for tap in (*self.view.taps, OUTPUT)))
+            values = read_activations([source.stage], table["id"].take(rows).to_pylist(), names).values
+            return {name: each.copy() for name, each in values.items()}  # Arrow's are read-only
+
+        labels = {concept: float_labels(table[concept]) for concept in self.subject.citable}
+        inputs = StoredInputs(source.dataset, len(table))
+        return Part(partial(batches, inputs, network.input), np.arange(len(table)), labels, stored)
 
 
 def _in_part(table: pa.Table, part: str) -> pa.ChunkedArray:
@@ -128,46 +147,48 @@ def _in_part(table: pa.Table, part: str) -> pa.ChunkedArray:
 
 def search_jobs(study: Study, subject: Subject, run: Location) -> Iterator[SearchJob]:
     comparison, bundle = study.comparison, study.bundle
-    few, evidence = _scarcity(subject, run) if bundle.few_labels else (False, None)
 
-    def job(
-        purpose: Purpose, concepts: tuple[str, ...], view: View, protocol: SearchConfig, balanced: dict[str, int] | None
-    ) -> SearchJob:
-        def extractions(concept: str) -> tuple[Extraction, ...]:
-            extras = [subject.extras[concept]] if balanced and concept in subject.extras else []
-            datasets = [*(subject.splits[part] for part in HELD_OUT), *extras]
-            return tuple(
-                Extraction(subject.network, view.untrained, each, subject.layers.all, run) for each in datasets
-            )
+    def sources_of(concepts: Sequence[str], view: View, extras: bool) -> Sources:
+        splits, network, taps = [subject.splits[part] for part in HELD_OUT], subject.network, subject.layers.all
+        datasets = {
+            name: [*splits, subject.extras[name]] if extras and name in subject.extras else splits for name in concepts
+        }
+        return {
+            name: tuple(Extraction(network, view.untrained, each, taps, run) for each in datasets[name])
+            for name in concepts
+        }
 
-        sources = {name: extractions(name) for name in concepts}
-        seed = derive_seed(subject.seed, purpose)
-        name = f"{subject.title.name}-{purpose}-{slug(concepts[0])}"
-        inputs = [(each.stage.key, contents_key(each.dataset, [name])) for name in concepts for each in sources[name]]
-        ingredients = [subject.title, concepts, view, protocol, inputs, balanced, seed]
-        if few and not balanced:
-            ingredients += ["few", evidence and evidence.ontology.fingerprint]
-        stage = Stage.within(run, "mappers", name, *ingredients)
-        plain = SearchJob(stage, subject.title, purpose, concepts, view, protocol, sources, balanced, seed)
-        return plain if balanced else replace(plain, few=few, evidence=evidence)
+    def stage_of(
+        purpose: Purpose, view: View, config: SearchConfig, sources: Sources, sizes: object, *more: object
+    ) -> Stage:
+        inputs = [(each.stage.key, contents_key(each.dataset, [name])) for name in sources for each in sources[name]]
+        name, seed = f"{subject.title.name}-{purpose}-{slug(next(iter(sources)))}", derive_seed(subject.seed, purpose)
+        return Stage.within(
+            run, "mappers", name, subject.title, list(sources), view, config, inputs, sizes, seed, *more
+        )
 
-    sizes = {part: getattr(comparison, part) for part in HELD_OUT}
+    sizes, view = {part: getattr(comparison, part) for part in HELD_OUT}, View(subject.layers.head)
     for group in _groups(subject.compared, comparison.together):
-        yield job("comparison", group, View(subject.layers.head), comparison.mappers, sizes)
+        sources, seed = sources_of(group, view, extras=True), derive_seed(subject.seed, "comparison")
+        stage = stage_of("comparison", view, comparison.mappers, sources, sizes)
+        yield ComparisonJob(stage, subject.title, "comparison", view, comparison.mappers, sources, sizes, seed)
+    few, constrained = _scarcity(subject) if bundle.few_labels else (False, False)
     for role, view in views(subject.layers, bundle.layers).items():
-        # The narrow inputs of these two take hardly longer for all the concepts than for one. A constraint joins them.
-        together = len(subject.citable) if evidence or role in ("literal", "output_only") else bundle.together
-        for group in _groups(subject.citable, together):
-            yield job(role, group, view, bundle.mappers, None)
+        local = role in LOCAL_ROLES and bool(bundle.mappers.local_epochs) and any(tap.grid == 1 for tap in view.taps)
+        # A local head or a constraint joins the concepts. Narrow inputs take hardly longer for all than for one.
+        joined = local or constrained or role not in LOCAL_ROLES
+        more = ["few", subject.ontology.fingerprint if constrained else None] * few + ["local"] * local
+        for group in _groups(subject.citable, len(subject.citable) if joined else bundle.together):
+            sources = sources_of(group, view, extras=False)
+            stage = stage_of(role, view, bundle.mappers, sources, None, *more)
+            yield BundleJob(stage, subject.title, role, view, bundle.mappers, sources, subject, bundle)
 
 
-def _scarcity(subject: Subject, run: Location) -> tuple[bool, Evidence | None]:
-    """Whether labels are few, and if some training examples also lack them, what can stand in."""
+def _scarcity(subject: Subject) -> tuple[bool, bool]:
+    """Whether labels are few, and whether some training examples then lack them, so that the ontology stands in."""
     train, validation = (read_columns([subject.splits[part]], subject.citable) for part in ("train", "validation"))
-    if not are_few(map(float_labels, pa.concat_tables([train, validation]).columns)):
-        return False, None
-    answers = Extraction(subject.network, False, subject.splits["train"], subject.layers.all, run)
-    return True, Evidence(subject.ontology, answers) if has_gaps(map(float_labels, train.columns)) else None
+    few = are_few(map(float_labels, pa.concat_tables([train, validation]).columns))
+    return few, few and has_gaps(map(float_labels, train.columns))
 
 
 def _groups(concepts: Sequence[str], size: int) -> list[tuple[str, ...]]:
