@@ -81,8 +81,8 @@ def _stand_in(module: nn.Module, layers: list[nn.Module], substitutes: Mapping[s
     """Copies take the place of buffers, and of weights that cap their norm. By identity, so that ties hold."""
     capped = (layer.parameters() for layer in layers if "max_norm" in vars(layer) and layer.max_norm is not None)
     others = {id(tensor): tensor.detach().clone() for tensor in chain(module.buffers(), *capped)}
-    own = dict(chain(module.named_parameters(), module.named_buffers())) if substitutes else {}
-    others |= {id(own[name]): tensor.to(own[name], copy=True) for name, tensor in substitutes.items()}
+    named = dict(chain(module.named_parameters(), module.named_buffers())) if substitutes else {}
+    others |= {id(named[name]): tensor.to(named[name], copy=True) for name, tensor in substitutes.items()}
     for layer in layers:
         for table in _tables(layer)[:2]:
             for name, tensor in list(table.items()):

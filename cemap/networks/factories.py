@@ -90,5 +90,5 @@ def _from_file(name: str, file: Path) -> ModuleType:
 
 def _described(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__ and f.filename[0] != "<"]
-    place = f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
-    return f"{type(error).__name__}{place}: {str(error).rstrip('.')}"
+    where = f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
+    return f"{type(error).__name__}{where}: {str(error).rstrip('.')}"
