@@ -19,11 +19,10 @@ from cemap.bundle.manifest import (
     Manifest,
     checksums,
     copy_bundle,
-    current_copy,
     damaged,
     open_manifest,
 )
-from cemap.bundle.replacing import replacing, require_replaceable
+from cemap.bundle.replacing import read_between_saves, replacing, require_replaceable
 from cemap.bundle.tensors import (
     MAPPERS,
     NETWORK,
@@ -88,7 +87,11 @@ def fetched_bundle(folder: "Location") -> AbstractContextManager[Path]:
 
 def read_bundle(folder: Path, model: Any = None, preprocess: Any = None) -> Bundle:
     """`model` and `preprocess` are as for `cemap.load`."""
-    manifest = open_manifest(folder := current_copy(folder))
+    return read_between_saves(folder, lambda copy: _read(copy, model, preprocess))
+
+
+def _read(folder: Path, model: Any, preprocess: Any) -> Bundle:
+    manifest = open_manifest(folder)
     try:
         network = read_network(folder / NETWORK, manifest.network, model)
         network.input = network.input.restored(folder, preprocess)

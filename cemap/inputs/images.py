@@ -14,7 +14,6 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cemap.errors import CemapError
-from cemap.inputs.files import MAX_BYTES as MAX_BYTES
 from cemap.inputs.files import NPY, TooLargeError, from_file
 
 T = TypeVar("T")

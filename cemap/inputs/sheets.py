@@ -37,7 +37,9 @@ def read_frame(path: Path, strings: Collection[str] | None = ()) -> Any:
         return _from_csv(path.read_bytes(), strings)
     except OSError as error:
         raise CemapError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (ValueError, pd.errors.ParserWarning) as error:
+    except pd.errors.ParserWarning:
+        raise CemapError(f"{path} has a row with more cells than its heading. Put quotes around texts.") from None
+    except ValueError as error:
         said = str(error).strip().rstrip(".")
         raise CemapError(f"{path} cannot be read as a table ({said}). Save it as CSV UTF-8 or Parquet.") from None
 
@@ -59,11 +61,12 @@ def _from_csv(content: bytes, strings: Collection[str] | None) -> Any:
     text = re.sub(r'\A"?sep=."?[,;\t]*\s*', "", text.lstrip("\r\n"))  # a hint for Excel
     heading = re.sub(r'"[^"]*"', "", re.split(r"[\r\n]", text, maxsplit=1)[0])
     options: dict[str, Any] = {"sep": max(",;\t", key=heading.count), "index_col": False}
+    options["skipinitialspace"] = f"{options['sep']} " in heading
     if options["sep"] != "," and re.search(r"(^|[;\t])-?\d+,\d+([;\t]|\r?$)", text, re.MULTILINE):
         options["decimal"] = ","
     with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # for a row that is too long
         written = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, **options)
-        exact = {"float_precision": "round_trip", "low_memory": False, "skipinitialspace": True}
+        exact = {"float_precision": "round_trip", "low_memory": False}
         frame = written if strings is None else pd.read_csv(io.StringIO(text), **exact, **options)
     frame.columns = written.columns = [name.strip() for name in written.columns]
     for name in frame.columns.intersection(list(strings or ())):
