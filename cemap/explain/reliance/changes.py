@@ -1,0 +1,104 @@
+"""Changing some of an input's concepts, along with the others that must then change too."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from cemap.errors import CemapError
+from cemap.explain.justifier import Justifier
+from cemap.labels.attributes import Attribute, folded
+from cemap.logic import Observation
+
+Truths = tuple[tuple[int, bool], ...]  # concepts by number, each with whether it is to hold
+MOST_QUESTIONS = 2000  # put to the reasoner
+
+
+@dataclass(frozen=True)
+class Change:
+    numbers: np.ndarray  # of the concepts that are set
+    values: np.ndarray
+    spills: tuple[tuple[list[int], list[int], np.ndarray], ...]  # denied categories, the others, and their shares
+
+    def applied(self, probabilities: np.ndarray) -> np.ndarray:
+        """To (..., concepts). A denied category's probability goes to the others, by how common they are."""
+        changed = probabilities.copy()
+        changed[..., self.numbers] = self.values
+        for denied, others, shares in self.spills:
+            changed[..., others] += probabilities[..., denied].sum(axis=-1, keepdims=True) * shares
+        return changed
+
+
+class Changes:
+    """`rates` say how often each concept holds. `clashes` are as from `find_clashes`."""
+
+    def __init__(
+        self, concepts: Sequence[str], attributes: Sequence[Attribute], rates: np.ndarray, clashes: np.ndarray
+    ) -> None:
+        self._attributes, self._rates = attributes, rates.clip(1e-6)
+        self._numbers = {concept: number for number, concept in enumerate(concepts)}
+        columns = [(each, [self._numbers[concept] for concept in each.concepts]) for each in attributes]
+        self._categories = [numbers for each, numbers in columns if each.values]
+        self._implied: dict[tuple[int, bool], list[tuple[int, bool]]] = {}
+        within = [(a, True, b, True) for numbers in self._categories for a, b in permutations(numbers, 2)]
+        for each, numbers in columns:
+            for position, higher in enumerate(numbers if each.thresholds else ()):
+                within += [(higher, True, lower, False) for lower in numbers[:position]]
+        for first, first_holds, second, second_holds in (*within, *clashes.tolist()):
+            self._implied.setdefault((first, bool(first_holds)), []).append((second, not second_holds))
+            self._implied.setdefault((second, bool(second_holds)), []).append((first, not first_holds))
+        self.setting = lru_cache(maxsize=4096)(self._setting)
+
+    def asked(self, values: Mapping[Any, Any]) -> Change:
+        """For values by column, as a user would write them in the labels. A concept's own name also does."""
+        truths: dict[str, bool] = {}
+        for column, value in values.items():
+            truths |= self._attribute(str(column)).truths(value)
+        return self.setting(tuple((self._numbers[concept], holds) for concept, holds in truths.items()))
+
+    def _attribute(self, name: str) -> Attribute:
+        known = [*self._attributes, *(Attribute(concept, (concept,)) for concept in self._numbers)]
+        exact = (each for each in known if each.column == name)
+        alike = (each for each in known if folded(each.column) == folded(name))
+        if found := next(exact, None) or next(alike, None):
+            return found
+        columns = ", ".join(each.column for each in self._attributes)
+        raise CemapError(f"No mapper reads a column named {name[:60]!r}. These can be changed: {columns}.")
+
+    def _setting(self, truths: Truths) -> Change:
+        implied = {number: holds for truth in truths for number, holds in self._implied.get(truth, ())}
+        values = {number: float(holds) for number, holds in (implied | dict(truths)).items()}
+        spills = []
+        for numbers in self._categories:
+            affirmed = [number for number in numbers if values.get(number) == 1]
+            denied, others = [n for n in numbers if n in values], [n for n in numbers if n not in values]
+            if affirmed:  # two denials, both reversed, leave it to be either
+                values |= dict.fromkeys(others, 0.0)
+                values |= {number: self._rates[number] / self._rates[affirmed].sum() for number in affirmed}
+            elif denied and others:
+                left = max(1 - self._rates[denied].sum(), self._rates[others].sum())
+                spills.append((denied, others, self._rates[others] / left))
+        return Change(np.array(list(values), int), np.array(list(values.values())), tuple(spills))
+
+
+def find_clashes(justifier: Justifier, attributes: Sequence[Attribute], labels: np.ndarray) -> np.ndarray:
+    """Rows of (concept, holds, concept, holds) from different columns that the ontology forbids together.
+
+    The reasoner is asked only about pairs that the `labels` (inputs, concepts) never show, the least likely by chance.
+    """
+    size = labels.shape[1]
+    sides = np.concatenate([labels == 0, labels == 1], axis=1).astype(np.float32)
+    owners = {concept: number for number, each in enumerate(attributes) for concept in each.concepts}
+    columns = np.tile([owners[concept] for concept in justifier.concepts], 2)
+    unseen = np.argwhere((sides.T @ sides == 0) & (columns[:, None] < columns))
+    unseen = unseen[np.argsort(-sides.sum(axis=0)[unseen].prod(axis=1), kind="stable")[:MOST_QUESTIONS]]
+    parsed = [justifier.ontology.parse(concept) for concept in justifier.concepts]
+    clashes = [
+        [part for side in pair for part in (side % size, side >= size)]
+        for pair in unseen.tolist()
+        if justifier.reasoner.consistent([Observation(parsed[side % size], side >= size) for side in pair]) is False
+    ]
+    return np.array(clashes, np.int32).reshape(-1, 4)
