@@ -19,6 +19,7 @@ MOST_QUESTIONS = 2000  # put to the reasoner
 
 @dataclass(frozen=True)
 class Change:
+    truths: Truths
     numbers: np.ndarray  # of the concepts that are set
     values: np.ndarray
     spills: tuple[tuple[list[int], list[int], np.ndarray], ...]  # denied categories, the others, and their shares
@@ -38,7 +39,7 @@ class Changes:
     def __init__(
         self, concepts: Sequence[str], attributes: Sequence[Attribute], rates: np.ndarray, clashes: np.ndarray
     ) -> None:
-        self._attributes, self._rates = attributes, rates.clip(1e-6)
+        self._attributes, self.rates, self.clashes = attributes, rates.clip(1e-6), clashes
         self._numbers = {concept: number for number, concept in enumerate(concepts)}
         columns = [(each, [self._numbers[concept] for concept in each.concepts]) for each in attributes]
         self._categories = [numbers for each, numbers in columns if each.values]
@@ -59,6 +60,11 @@ class Changes:
             truths |= self._attribute(str(column)).truths(value)
         return self.setting(tuple((self._numbers[concept], holds) for concept, holds in truths.items()))
 
+    def presumed(self, probabilities: np.ndarray, change: Change) -> np.ndarray:
+        """One input's concepts before the change: where a mapper's answer is to change, that answer is taken as true."""
+        answers = tuple((number, not holds) for number, holds in change.truths if (probabilities[number] > 0.5) != holds)
+        return self.setting(answers).applied(probabilities)
+
     def _attribute(self, name: str) -> Attribute:
         known = [*self._attributes, *(Attribute(concept, (concept,)) for concept in self._numbers)]
         exact = (each for each in known if each.column == name)
@@ -77,11 +83,11 @@ class Changes:
             denied, others = [n for n in numbers if n in values], [n for n in numbers if n not in values]
             if affirmed:  # two denials, both reversed, leave it to be either
                 values |= dict.fromkeys(others, 0.0)
-                values |= {number: self._rates[number] / self._rates[affirmed].sum() for number in affirmed}
+                values |= {number: self.rates[number] / self.rates[affirmed].sum() for number in affirmed}
             elif denied and others:
-                left = max(1 - self._rates[denied].sum(), self._rates[others].sum())
-                spills.append((denied, others, self._rates[others] / left))
-        return Change(np.array(list(values), int), np.array(list(values.values())), tuple(spills))
+                left = max(1 - self.rates[denied].sum(), self.rates[others].sum())
+                spills.append((denied, others, self.rates[others] / left))
+        return Change(truths, np.array(list(values), int), np.array(list(values.values())), tuple(spills))
 
 
 def find_clashes(justifier: Justifier, attributes: Sequence[Attribute], labels: np.ndarray) -> np.ndarray:

@@ -6,16 +6,13 @@ all familiar ones did when they were left out of the fit.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from cemap.networks.inputs import Batch
-from cemap.networks.main_network import MainNetwork
-from cemap.networks.survey import choose_layers
 from cemap.networks.taps import Activations, Tap
 
-WIDEST, DIRECTIONS, FOLDS = 512, 48, 3
+DIRECTIONS, FOLDS = 48, 3
 FALSE_ALARMS = 0.007  # aimed for, over all the layers
 FEWEST = 30  # inputs
 
@@ -60,15 +57,6 @@ class Familiarity:
         for tap, cloud in zip(self.taps, self.clouds, strict=True):
             found |= cloud.distances(activations.values[tap.name]) > cloud.limit
         return found
-
-
-def watched_taps(network: MainNetwork, batch: Batch) -> tuple[Tap, ...]:
-    """The strongest responses of an early, a middle and a late layer."""
-    by_layer = {tap.layer: tap for tap in reversed(choose_layers(network, batch).candidates) if not tap.before}
-    found = list(by_layer.values())[::-1] or choose_layers(network, batch).candidates
-    taps = list(dict.fromkeys(found[round(share * (len(found) - 1))] for share in (0, 0.4, 0.8)))
-    values = network.run(batch, taps)[1].values
-    return tuple(replace(tap, width=WIDEST) if values[tap.name].shape[1] > WIDEST else tap for tap in taps)
 
 
 def fit_familiarity(taps: Sequence[Tap], activations: Activations) -> Familiarity:

@@ -9,107 +9,96 @@ If it only comes with a cause, twins share that cause and hardly differ, and the
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch.nn.functional import silu
 
 from cemap.explain.justifier import Justifier
 from cemap.explain.reliance.changes import Changes, find_clashes
-from cemap.explain.reliance.response import Curves, Response, logits_of
+from cemap.explain.reliance.regression import regress
+from cemap.explain.reliance.response import Head, Response, logits_of, states_of
+from cemap.explain.reliance.watching import Watched
 from cemap.labels.attributes import Attribute
-from cemap.mapping.engine.adam import Adam
+from cemap.networks.taps import Activations, Tap
 
-MEMBERS, WIDTH = 5, 24
-STEPS, BATCH, RATE = 300, 128, 0.04
-PENALTY = 0.3  # over the root of the number of inputs
+MOST_INPUTS = 2000  # that a response is fitted to
 TWINS = 150  # for each side of each concept
 DOUBTED = 0.2  # a label to which its mapper gives less than this may be wrong, and would make a false twin
-FADINGS = (0, 0.25, 0.5, 1)  # for a move as large as the usual logits' spread
+FADINGS = (0, 0.25, 0.5, 1)  # for a move as large as the usual state's spread
+DECIDING = 0.97  # the share of the logits' variance that a head's channels must account for, in rows left out
 
 
-def fit_response(
-    justifier: Justifier,
-    attributes: Sequence[Attribute],
-    labels: np.ndarray,
-    readings: np.ndarray,
-    scores: np.ndarray,
-    looks: np.ndarray,
-) -> Response:
-    """`labels` and the mappers' `readings` are (inputs, concepts). `looks` are an early layer's activations."""
-    worlds, logits = np.where(np.isnan(labels), readings, labels).astype(float), logits_of(justifier.outputs, scores)
-    rates, clashes = worlds.mean(axis=0), find_clashes(justifier, attributes, labels)
-    curves = Curves(*_regress(worlds, logits), np.zeros(logits.shape[1]), np.ones_like(rates), rates, clashes)
-    credible = np.abs(worlds - readings) < 1 - DOUBTED
+@dataclass(frozen=True)
+class Sample:
+    labels: np.ndarray  # (inputs, concepts), NaN where unlabelled
+    readings: np.ndarray  # the mappers' probabilities
+    scores: np.ndarray
+    activations: Activations  # of the watched taps
+
+    @property
+    def worlds(self) -> np.ndarray:
+        """The mappers stand in for missing labels."""
+        return np.where(np.isnan(self.labels), self.readings, self.labels).astype(float)
+
+    def take(self, rows: np.ndarray | slice) -> "Sample":
+        return Sample(self.labels[rows], self.readings[rows], self.scores[rows], self.activations.take(rows))
+
+
+def fit_response(justifier: Justifier, attributes: Sequence[Attribute], watched: Watched, sample: Sample) -> Response:
+    outputs, worlds = justifier.outputs, sample.worlds
+    clashes = find_clashes(justifier, attributes, sample.labels)
+    changes = Changes(justifier.concepts, attributes, worlds.mean(axis=0), clashes)
+    head = watched.last_maps and _head(watched.last_maps, sample.activations, logits_of(outputs, sample.scores))
+    states = states_of(outputs, head, sample.scores, sample.activations)
+    usual = regress(worlds, states, width=32, penalty=0.3, rate=0.04)
+    response = Response(outputs, changes, head, usual, np.zeros(states.shape[1]), np.ones(worlds.shape[1]))
     columns = [[justifier.concepts.index(concept) for concept in each.concepts] for each in attributes]
-    curves = _checked_on_twins(curves, columns, worlds, credible, logits, looks)
-    return Response(curves, Changes(justifier.concepts, attributes, rates, clashes), justifier.outputs)
+    return _checked_on_twins(response, columns, sample, states, sample.activations.values[watched.layers[0].name])
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
-def _regress(worlds: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The loss is the error's logarithm, so that the penalty on each concept counts for less where there is less noise."""
-    (count, concepts), outputs = worlds.shape, logits.shape[1]
-    centre, mean, spread = worlds.mean(axis=0), logits.mean(axis=0), max(math.sqrt(logits.var(axis=0).mean()), 1e-6)
-    x, y = torch.tensor(2 * (worlds - centre)).float(), torch.tensor((logits - mean) / spread).float()
-    random = torch.Generator().manual_seed(0)
-    resamples = torch.randint(count, (MEMBERS, count), generator=random)
-    shapes = [(concepts, WIDTH), (1, WIDTH), (WIDTH, outputs), (1, outputs)]
-    scales = [concepts**-0.5, 0.5, 0.1, 0]
-    weights = torch.cat(
-        [scale * torch.randn(MEMBERS, a * b, generator=random) for (a, b), scale in zip(shapes, scales, strict=True)], 1
-    ).requires_grad_()
-
-    def parts() -> list[torch.Tensor]:
-        flat = weights.split([a * b for a, b in shapes], dim=1)
-        return [each.unflatten(1, shape) for each, shape in zip(flat, shapes, strict=True)]
-
-    adam = Adam(weights.detach(), RATE)
-    for step in range(STEPS):
-        rows = resamples[:, torch.randint(count, (BATCH,), generator=random)]
-        first, first_bias, second, second_bias = parts()
-        errors = torch.baddbmm(second_bias, silu(torch.baddbmm(first_bias, x[rows], first)), second) - y[rows]
-        penalty = first.norm(dim=2).sum() + second.square().sum() / (2 * outputs)
-        loss = errors.square().mean(dim=(1, 2)).add(0.01).log().sum() / 2 + PENALTY / math.sqrt(count) * penalty
-        adam.rate = RATE * (1 - step / STEPS)
-        adam.step(weights.detach(), torch.autograd.grad(loss, weights)[0])
-    a, b, c, d = (each.detach().double().numpy() for each in parts())
-    a = 2 * np.hstack(list(a))
-    return a, b.ravel() - centre @ a, np.vstack(list(c)) * spread / MEMBERS, (d[:, 0] * spread + mean) / MEMBERS
+def _head(tap: Tap, activations: Activations, logits: np.ndarray) -> Head | None:
+    """None unless the tap's channels all but decide the logits."""
+    channels, left_out = activations.values[tap.name].astype(float), np.arange(len(logits)) % 5 == 0
+    if len(logits) < 2 * channels.shape[1]:
+        return None
+    x = np.column_stack([channels, np.ones(len(channels))])
+    errors = x[left_out] @ np.linalg.lstsq(x[~left_out], logits[~left_out], rcond=None)[0] - logits[left_out]
+    if np.square(errors).mean() >= (1 - DECIDING) * logits.var(axis=0).mean():
+        return None
+    return Head(tap, regress(channels, logits, width=16, penalty=0.01, rate=0.005), channels.min(axis=0))
 
 
 def _checked_on_twins(
-    curves: Curves,
-    columns: Sequence[Sequence[int]],
-    worlds: np.ndarray,
-    credible: np.ndarray,
-    logits: np.ndarray,
-    looks: np.ndarray,
-) -> Curves:
-    """With the `trust` in each column and the `fading` that twins bear out."""
-    usual = curves.usual(worlds)
-    remainders, spread = logits - usual, usual.std(axis=0) + 1e-6
+    response: Response, columns: Sequence[Sequence[int]], sample: Sample, states: np.ndarray, looks: np.ndarray
+) -> Response:
+    """With the `trust` in each column and the `fading` that twins bear out. `looks` are an early layer's activations."""
+    worlds = sample.worlds
+    usual, credible = response.usual(worlds), np.abs(worlds - sample.readings) < 1 - DOUBTED
+    remainders, spread = states - usual, usual.std(axis=0) + 1e-3 * usual.std(axis=0).max() + 1e-9
     if looks.shape[1] < len(columns):  # too narrow a layer makes twins of inputs that differ
-        return replace(curves, fading=FADINGS[-1] / spread)
-    scaled = torch.tensor(looks / (looks.std(axis=0) + 0.1 * looks.std(axis=0).mean() + 1e-9)).float()
-    distances = torch.cdist(scaled - scaled.mean(dim=0), scaled - scaled.mean(dim=0)).numpy()
-    trust, misses = curves.trust.copy(), np.zeros(len(FADINGS))
+        return replace(response, fading=FADINGS[-1] / spread)
+    scale = looks.std(axis=0) + 0.1 * looks.std(axis=0).mean() + 1e-9
+    points = torch.tensor((looks - looks.mean(axis=0)) / scale).float()
+    distances = torch.cdist(points, points).numpy()
+    logits, usual_logits = response.logits(states, states), response.logits(usual, states)
+    trust, misses = response.trust.copy(), np.zeros(len(FADINGS))
     for numbers in columns:
         most = max(20, TWINS // len(numbers))
         rows, twins = np.hstack([_twins(distances, worlds[:, n], credible[:, n], most) for n in numbers])
         if len(rows) < 2:
             continue
-        unchanged = worlds[twins]
-        unchanged[:, numbers] = worlds[rows][:, numbers]
-        expected = usual[twins] - curves.usual(unchanged)
-        found = (expected * (expected + remainders[twins] - remainders[rows])).sum(axis=1)
+        # Twins may differ in other concepts too, so the row is first given all its twin's labels but these.
+        between = worlds[twins]
+        between[:, numbers] = worlds[rows][:, numbers]
+        between_logits = response.logits(response.usual(between), states[rows])
+        expected = usual_logits[twins] - between_logits
+        found = (expected * (logits[twins] - logits[rows] - between_logits + usual_logits[rows])).sum(axis=1)
         doubt = found.std() / math.sqrt(len(set(twins)))
         trust[numbers] = np.clip(2 * (found.mean() + doubt) / (np.square(expected).sum(axis=1).mean() + 1e-12), 0, 1)
         moves = np.abs(usual[twins] - usual[rows]) / spread
         misses += [np.square(remainders[twins] - remainders[rows] * np.exp(-rate * moves)).sum() for rate in FADINGS]
-    return replace(curves, trust=trust, fading=FADINGS[int(misses.argmin())] / spread)
+    return replace(response, trust=trust, fading=FADINGS[int(misses.argmin())] / spread)
 
 
 def _twins(distances: np.ndarray, values: np.ndarray, credible: np.ndarray, most: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -11,15 +11,18 @@ from safetensors.numpy import load, save
 from cemap.bundle.bundle import Bundle
 from cemap.explain.justifiers import justifier_for
 from cemap.explain.reliance.changes import Changes
-from cemap.explain.reliance.familiarity import Cloud, Familiarity, fit_familiarity, watched_taps
-from cemap.explain.reliance.learning import fit_response
-from cemap.explain.reliance.response import Curves, Response
+from cemap.explain.reliance.familiarity import Cloud, Familiarity, fit_familiarity
+from cemap.explain.reliance.learning import MOST_INPUTS, Sample, fit_response
+from cemap.explain.reliance.regression import Regression
+from cemap.explain.reliance.response import Head, Response
+from cemap.explain.reliance.watching import read_all, watched_layers
 from cemap.inputs.batches import batches
 from cemap.mapping.panel import Panel
-from cemap.networks.taps import Activations, Tap
+from cemap.networks.taps import Tap
+
+T = TypeVar("T", Cloud, Regression)
 
 RESPONSE, FAMILIARITY = "response.safetensors", "familiarity.safetensors"
-MOST_INPUTS = 2000
 ENOUGH_INPUTS = 400  # where fewer are labelled, the mappers label some more
 
 _TAPS = TypeAdapter(tuple[Tap, ...])
@@ -27,49 +30,60 @@ _TAPS = TypeAdapter(tuple[Tap, ...])
 
 def with_reliance(bundle: Bundle, inputs: Sequence[Any], labels: Mapping[str, np.ndarray], rows: np.ndarray) -> Bundle:
     """Fits both on these `rows`, which must not be the audit's. `labels` are floats by concept, NaN where unlabelled."""
-    network, panel = bundle.network, Panel(bundle.mappers)
+    network = bundle.network
     table = np.column_stack([labels[mapper.card.concept] for mapper in bundle.mappers])
-    rows = np.random.default_rng(0).permutation(rows)
-    rows = np.sort(rows[np.argsort(np.isnan(table[rows]).all(axis=1), kind="stable")[:MOST_INPUTS]])
-    taps = watched_taps(network, next(batches(inputs, network.input, rows[:3])))
-    parts = []
-    for batch in batches(inputs, network.input, rows):
-        scores, activations = network.run(batch, [*panel.taps, *taps])
-        parts.append([scores, panel.probabilities(activations), *(activations.values[tap.name] for tap in taps)])
-    scores, readings, *layers = map(np.concatenate, zip(*parts, strict=True))
-    watched = Activations(network.fingerprint, {tap.name: values for tap, values in zip(taps, layers, strict=True)})
-    attachments = {FAMILIARITY: _familiarity_bytes(fit_familiarity(taps, watched))}
+    unlabelled, rows = np.isnan(table).all(axis=1), np.random.default_rng(0).permutation(rows)
+    rows = np.sort(rows[np.argsort(unlabelled[rows], kind="stable")[:MOST_INPUTS]])
+    watched = watched_layers(network, next(batches(inputs, network.input, rows[:3])))
+    scores, readings, activations = read_all(network, {"mappers": Panel(bundle.mappers)}, watched.taps, inputs, rows)
+    attachments = {FAMILIARITY: _familiarity_bytes(fit_familiarity(watched.layers, activations))}
     if network.outputs.kind != "action":  # an agent's choice also depends on what is legal
-        unlabelled = np.isnan(table[rows]).all(axis=1)
-        used = ~unlabelled | (np.cumsum(unlabelled) <= ENOUGH_INPUTS - np.sum(~unlabelled))
+        used = ~unlabelled[rows] | (np.cumsum(unlabelled[rows]) <= ENOUGH_INPUTS - np.sum(~unlabelled[rows]))
         justifier = justifier_for(bundle)
-        found = table[rows], justifier.joined(readings), scores, layers[0]
-        response = fit_response(justifier, bundle.attributes, *(each[used] for each in found))
-        attachments[RESPONSE] = _saved(vars(response.curves))
+        sample = Sample(table[rows], justifier.joined(readings["mappers"]), scores, activations).take(used)
+        attachments[RESPONSE] = _response_bytes(fit_response(justifier, bundle.attributes, watched, sample))
     return replace(bundle, attachments={**bundle.attachments, **attachments})
 
 
 def response_of(bundle: Bundle) -> Response | None:
     if RESPONSE not in bundle.attachments:
         return None
-    curves, concepts = Curves(**load(bundle.attachments[RESPONSE])), [each.card.concept for each in bundle.mappers]
-    return Response(curves, Changes(concepts, bundle.attributes, curves.rates, curves.clashes), bundle.network.outputs)
+    arrays, concepts = load(bundle.attachments[RESPONSE]), [mapper.card.concept for mapper in bundle.mappers]
+    heads = (Head(tap, _read(Regression, "head", arrays), arrays["floor"]) for tap in _taps(arrays))
+    changes = Changes(concepts, bundle.attributes, arrays["rates"], arrays["clashes"])
+    usual = _read(Regression, "usual", arrays)
+    return Response(bundle.network.outputs, changes, next(heads, None), usual, arrays["fading"], arrays["trust"])
 
 
 def familiarity_of(bundle: Bundle) -> Familiarity:
     if FAMILIARITY not in bundle.attachments:
         return Familiarity()
-    arrays = load(bundle.attachments[FAMILIARITY])
-    taps = _TAPS.validate_json(arrays["taps"].tobytes())
-    clouds = (Cloud(*(arrays[f"{number}.{field.name}"] for field in fields(Cloud))) for number in range(len(taps)))
-    return Familiarity(taps, tuple(clouds))
+    taps = _taps(arrays := load(bundle.attachments[FAMILIARITY]))
+    return Familiarity(taps, tuple(_read(Cloud, str(number), arrays) for number in range(len(taps))))
+
+
+def _response_bytes(response: Response) -> bytes:
+    head, changes = response.head, response.changes
+    arrays = {"fading": response.fading, "trust": response.trust, "rates": changes.rates, "clashes": changes.clashes}
+    if head is None:
+        return _saved((), {"usual": response.usual}, arrays)
+    return _saved((head.tap,), {"usual": response.usual, "head": head.logits}, arrays | {"floor": head.floor})
 
 
 def _familiarity_bytes(familiarity: Familiarity) -> bytes:
-    clouds = enumerate(familiarity.clouds)
-    arrays = {f"{number}.{name}": values for number, cloud in clouds for name, values in vars(cloud).items()}
-    return _saved(arrays | {"taps": np.frombuffer(_TAPS.dump_json(familiarity.taps), np.uint8)})
+    return _saved(familiarity.taps, {str(number): cloud for number, cloud in enumerate(familiarity.clouds)}, {})
 
 
-def _saved(arrays: Mapping[str, np.ndarray]) -> bytes:
-    return save({name: np.ascontiguousarray(values) for name, values in arrays.items()})
+def _saved(taps: tuple[Tap, ...], parts: Mapping[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
+    """The taps are stored as the bytes of their JSON."""
+    nested = {f"{name}.{each.name}": getattr(part, each.name) for name, part in parts.items() for each in fields(part)}
+    everything = arrays | nested | {"taps": np.frombuffer(_TAPS.dump_json(taps), np.uint8)}
+    return save({name: np.ascontiguousarray(values) for name, values in everything.items()})
+
+
+def _taps(arrays: Mapping[str, np.ndarray]) -> tuple[Tap, ...]:
+    return _TAPS.validate_json(arrays["taps"].tobytes())
+
+
+def _read(kind: type[T], name: str, arrays: Mapping[str, np.ndarray]) -> T:
+    return kind(*(arrays[f"{name}.{each.name}"] for each in fields(kind)))
