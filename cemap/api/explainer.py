@@ -4,21 +4,42 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cemap.api.steps import Answerer, Reader
 from cemap.bundle.bundle import Bundle, write_bundle
 from cemap.bundle.replacing import require_replaceable
 from cemap.errors import CemapError
+from cemap.explain.explanation import Explanation
 from cemap.explain.heat import with_heat_maps
 from cemap.explain.options import Options, Unit
-from cemap.inputs.batches import batches, listed
+from cemap.inputs.batches import batches, listed, naming_the_input
+from cemap.inputs.rows import Inputs
 from cemap.logic import export, read_ontology
-from cemap.mapping.panel import Panel
 from cemap.networks.inputs import take
-from cemap.surrogates.methods import Methods, chosen_method
+from cemap.surrogates.explaining.explanation import SurrogateExplanation
+from cemap.surrogates.methods import chosen_method
 
 if TYPE_CHECKING:
     from cemap.explain.audit import Audit
+
+SurrogateMethod = Literal["soft_tree", "grey_box", "action_influence"]
+Truth = Mapping[str, bool | int | None]
+Values = Mapping[str, str | float | bool]  # by the heading of a column of labels
+
+
+class Question(TypedDict, total=False):
+    """The options of `Explainer.explain_batch`, apart from `method`."""
+
+    output: Unit | None
+    why_not: Unit | None
+    legal: Sequence[Unit] | None
+    heat_maps: bool
+    truth: Truth | Sequence[Truth] | None
+    explored: Unit | None
 
 
 class Explainer:
@@ -26,7 +47,7 @@ class Explainer:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._methods, self._panel = Methods(bundle), Panel(bundle.mappers)
+        self._reader, self._answerer = Reader(bundle), Answerer(bundle)
 
     def __repr__(self) -> str:
         bundle, audit = self._bundle, self._bundle.audit
@@ -37,28 +58,52 @@ class Explainer:
     @property
     def methods(self) -> dict[str, Mapping[str, Any]]:
         """The values that `method` may take, each with its figures: the stored audit, or a surrogate's training."""
-        own = self._bundle
-        return {name: own.audit if name == "ontology" else own.surrogates[name].figures for name in own.methods}
+        audit, surrogates = self._bundle.audit, self._bundle.surrogates
+        return {name: audit if name == "ontology" else surrogates[name].figures for name in self._bundle.methods}
 
-    def explain(self, x: Any, **options: Any) -> Any:
-        """`x` is one input: a path, a file's bytes, a Pillow image, an array, a tensor or a dictionary of arrays.
+    @overload
+    def explain(
+        self, x: object, *, method: Literal["ontology"] | None = None, **options: Unpack[Question]
+    ) -> Explanation: ...
+    @overload
+    def explain(self, x: object, *, method: SurrogateMethod, **options: Unpack[Question]) -> SurrogateExplanation: ...
+    @overload
+    def explain(
+        self, x: object, *, method: str | None, **options: Unpack[Question]
+    ) -> Explanation | SurrogateExplanation: ...
+    def explain(
+        self, x: object, *, method: str | None = None, **options: Unpack[Question]
+    ) -> Explanation | SurrogateExplanation:
+        """`x` is one input: a path, a file's bytes, an image, a text, a table's row, an array, a tuple or a dictionary.
 
         The options are those of `explain_batch`.
         """
-        return self.explain_batch([x], **options)[0]
+        return self.explain_batch([x], method=method, **options)[0]
 
+    @overload
+    def explain_batch(
+        self, xs: Inputs, *, method: Literal["ontology"] | None = None, **options: Unpack[Question]
+    ) -> list[Explanation]: ...
+    @overload
+    def explain_batch(
+        self, xs: Inputs, *, method: SurrogateMethod, **options: Unpack[Question]
+    ) -> list[SurrogateExplanation]: ...
+    @overload
+    def explain_batch(
+        self, xs: Inputs, *, method: str | None, **options: Unpack[Question]
+    ) -> list[Explanation | SurrogateExplanation]: ...
     def explain_batch(
         self,
-        xs: Any,
+        xs: Inputs,
         *,
         output: Unit | None = None,
         why_not: Unit | None = None,
         legal: Sequence[Unit] | None = None,
         method: str | None = None,
         heat_maps: bool = False,
-        truth: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        truth: Truth | Sequence[Truth] | None = None,
         explored: Unit | None = None,
-    ) -> list[Any]:
+    ) -> Sequence[Explanation | SurrogateExplanation]:
         """`output` picks which output to explain, `why_not` adds a contrast, and `legal` lists the actions allowed.
 
         Each result is an `Explanation`, or for another `method` than "ontology" a `SurrogateExplanation`.
@@ -75,21 +120,51 @@ class Explainer:
         if network.outputs.kind != "action" and (truth is not None or explored is not None):
             raise CemapError("truth and explored apply only to an agent. To check a classifier's reasons, audit it.")
         inputs = listed(xs, network.input)
-        each_one = (replace(options, truth=own) for own in _truths(truth, len(inputs)))
+        truths = iter(_for_each({} if truth is None else truth, len(inputs), "truth", '{"XCentre": True}'))
         explanations: list[Any] = []
-        for batch in batches(inputs, network.input):
-            scores, activations = network.run(batch, self._panel.taps)
-            rows = enumerate(zip(scores, self._panel.probabilities(activations).tolist(), strict=True))
-            own: list[Any] = [self._methods.explain(take(batch, n), *row, next(each_one)) for n, row in rows]
-            explanations += with_heat_maps(network, mappers, batch, own) if heat_maps and by_ontology else own
+        with naming_the_input(network, inputs):
+            for batch in batches(inputs, network.input):
+                scores, activations = network.run(batch, self._reader.taps)
+                rows = [take(batch, number) for number in range(len(scores))]
+                asked = [options if truth is None else replace(options, truth=next(truths)) for _ in rows]
+                answers = self._answerer.answers(scores, self._reader.read(activations), rows, asked)
+                found: list[Any] = [answer(network.input.note(row)) for answer, row in zip(answers, rows, strict=True)]
+                explanations += with_heat_maps(network, mappers, batch, found) if heat_maps and by_ontology else found
         return explanations
 
-    def audit(self, inputs: Any, labels: Any, *, concepts: Mapping[str, str] | None = None) -> "Audit":
-        """Measures how true the explanations are, on labelled inputs that the mappers have not seen."""
+    def what_if(self, xs: Inputs, changes: Values | Sequence[Values]) -> NDArray[np.float64]:
+        """The scores (inputs, outputs) that the network is expected to give, had each input differed in just this way.
+
+        `changes` gives values for columns of the labels, as in {"service": "Negative"}: for all, or in a list for each.
+        """
+        network = self._bundle.network
+        network.require_unchanged()
+        inputs = listed(xs, network.input)
+        asked = self._answerer.changes(_for_each(changes, len(inputs), "changes", '{"service": "Negative"}'))
+        expected, done = np.empty((len(inputs), len(network.outputs.concepts))), 0
+        with naming_the_input(network, inputs):
+            for batch in batches(inputs, network.input):
+                scores, activations = network.run(batch, self._reader.taps)
+                rows = slice(done, done := done + len(scores))
+                expected[rows] = self._answerer.what_if(scores, self._reader.read(activations), asked[rows])
+        return expected
+
+    def audit(
+        self,
+        inputs: Inputs,
+        labels: object,
+        *,
+        concepts: Mapping[str, str] | None = None,
+        pairs: ArrayLike | None = None,
+    ) -> "Audit":
+        """Measures how true the explanations are, on labelled inputs that the mappers have not seen.
+
+        `pairs`, such as [(0, 1), (1, 0)], lists rows of which the second is a real edit of the first. They test `what_if`.
+        """
         from cemap.explain.audit import audit
         from cemap.labels import read_labels
 
-        network, justifier = self._bundle.network, self._methods.justifier
+        network, justifier = self._bundle.network, self._answerer.methods.justifier
         xs = listed(inputs, network.input)
         table = read_labels(
             labels,
@@ -100,12 +175,13 @@ class Explainer:
             count=len(xs),
             origin=self._bundle.origin,
         )
-        return audit(self._bundle, justifier, xs, table.columns, xs.names)
+        with naming_the_input(network, xs):
+            return audit(self._bundle, justifier, xs, table.columns, xs.names, pairs=pairs, labels_by=table.labels_by)
 
     @property
     def rules(self) -> list[str]:
         """The learned rules in English, each with its precision on held-out inputs."""
-        return self._methods.justifier.rule_lines() if self._bundle.mappers else []
+        return self._answerer.methods.justifier.rule_lines() if self._bundle.mappers else []
 
     def save_ontology(self, path: str | PathLike[str]) -> None:
         """Writes what explanations rest on, learned rules included, to a .ttl, .owl or .ofn file that Protégé opens."""
@@ -138,9 +214,9 @@ def bundle_of(explainer: Explainer) -> Bundle:
     return explainer._bundle
 
 
-def _truths(truth: Any, count: int) -> Sequence[Mapping[str, Any] | None]:
-    if truth is None or isinstance(truth, Mapping):
-        return [truth] * count
-    if not (isinstance(truth, Sequence) and len(truth) == count and all(isinstance(each, Mapping) for each in truth)):
-        raise CemapError('truth must be a dictionary such as {"XCentre": True}, or a list with one for each input.')
-    return truth
+def _for_each(given: object, count: int, name: str, example: str) -> Sequence[Mapping[str, Any]]:
+    if isinstance(given, Mapping):
+        return [given] * count
+    if not (isinstance(given, Sequence) and len(given) == count and all(isinstance(each, Mapping) for each in given)):
+        raise CemapError(f"{name} must be a dictionary such as {example}, or a list with one for each input.")
+    return given

@@ -5,7 +5,7 @@ waits for a batch to fill: it takes whatever came while the earlier ones were un
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,12 @@ class Batcher:
             raise answer
         return answer
 
+    async def what_if(self, name: str, x: Batch, changes: Mapping[str, Any]) -> tuple[list[float], list[float]]:
+        """The network's own scores, and those expected after the changes."""
+        scores, activations = await ask(self.network, name, stacked([x]))
+        readings = await ask(self.mappers, name, activations)
+        return scores[0].tolist(), (await ask(self.reasoner.what_if, name, scores, readings, changes))[0].tolist()
+
     async def _together(self, questions: Sequence[Question]) -> list[Answer | CemapError]:
         name = questions[0].bundle
         try:
@@ -68,9 +74,8 @@ class Batcher:
             # The model fails on some input, and halving finds which.
             return await self._together(questions[:half]) + await self._together(questions[half:])
         readings = await ask(self.mappers, name, activations)
-        inputs = [
-            None if each.options.method == "ontology" else each.input for each in questions
-        ]  # only surrogates read them
+        # Only surrogates read the inputs themselves.
+        inputs = [None if each.options.method == "ontology" else each.input for each in questions]
         return await ask(self.reasoner, name, inputs, scores, readings, [each.options for each in questions])
 
 

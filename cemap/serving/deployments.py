@@ -1,25 +1,24 @@
 """The three steps of an explanation, each a deployment that scales by itself and works on whole batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from ray import serve
 
+from cemap.api.steps import Answerer, Reader, Readings
 from cemap.errors import CemapError
 from cemap.explain.consequences import Consequences, consequences
 from cemap.explain.explanation import Explanation
 from cemap.explain.heat import Maps, cited, scaled_maps
 from cemap.explain.options import Options
-from cemap.mapping.mapper import taps_of
-from cemap.mapping.panel import Panel
 from cemap.networks.inputs import Batch
 from cemap.networks.taps import Activations
 from cemap.ray_runtime.devices import claim_device
 from cemap.ray_runtime.loopback import keep_replica_on_loopback
 from cemap.serving.sources import BundleSource
-from cemap.surrogates.methods import Methods
+from cemap.surrogates.explaining.explanation import SurrogateExplanation
 
 Sources = Mapping[str, BundleSource]  # by the bundle's name
 
@@ -52,7 +51,7 @@ class MainNetwork(Deployment):
         super().__init__()
         device = claim_device(cpus=1)
         self.bundles = {name: source.read() for name, source in sources.items()}
-        self.taps = {name: taps_of(bundle.mappers) for name, bundle in self.bundles.items()}
+        self.taps = {name: Reader(bundle).taps for name, bundle in self.bundles.items()}
         for bundle in self.bundles.values():
             bundle.network.module.to(device)
 
@@ -74,39 +73,46 @@ class MapperEnsemble(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         claim_device(cpus=1)
-        self.panels = {name: Panel(source.read().mappers) for name, source in sources.items()}
+        self.readers = {name: Reader(source.read()) for name, source in sources.items()}
 
-    async def __call__(self, name: str, activations: Activations) -> np.ndarray:
-        return self.panels[name].probabilities(activations)
+    async def __call__(self, name: str, activations: Activations) -> Readings:
+        return self.readers[name].read(activations)
 
 
 @serve.deployment(ray_actor_options=LIGHT)
 class Reasoner(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
-        self.methods = {name: Methods(source.read()) for name, source in sources.items()}
+        self.answerers = {name: Answerer(source.read()) for name, source in sources.items()}
 
     async def __call__(
         self,
         name: str,
         inputs: Sequence[Batch | None],
         scores: np.ndarray,
-        readings: np.ndarray,
+        readings: Readings,
         options: Sequence[Options],
     ) -> list[Answer | CemapError]:
-        rows = zip(inputs, scores, readings.tolist(), options, strict=True)
-        return [_answer(self.methods[name], *row) for row in rows]
+        return list(map(_written, self.answerers[name].answers(scores, readings, inputs, options)))
+
+    async def what_if(
+        self, name: str, scores: np.ndarray, readings: Readings, changes: Mapping[str, Any]
+    ) -> np.ndarray | CemapError:
+        try:
+            return self.answerers[name].what_if(scores, readings, self.answerers[name].changes([changes]))
+        except CemapError as error:
+            return error
 
     async def consequences(self, name: str, given: Mapping[str, float]) -> Consequences | CemapError:
         try:
-            return consequences(self.methods[name].justifier, given)
+            return consequences(self.answerers[name].methods.justifier, given)
         except CemapError as error:
             return error
 
 
-def _answer(methods: Methods, *question: Any) -> Answer | CemapError:
+def _written(answer: Callable[[str | None], Explanation | SurrogateExplanation]) -> Answer | CemapError:
     try:
-        explanation = methods.explain(*question)
+        explanation = answer(None)
     except CemapError as error:
         return error
     if isinstance(explanation, Explanation):

@@ -33,5 +33,5 @@ def test_what_cannot_be_measured_is_none():
 def test_luck_seldom_counts_as_better():
     random = np.random.default_rng(0)
     truth = random.random(200) < 0.5
-    assert sum(statistics.is_better(truth, random.random(200), random.random(200)) for _ in range(400)) < 20
-    assert statistics.is_better(truth, 0.3 + 0.4 * truth, np.full(200, 0.5))
+    assert sum(statistics.is_lower(*(random.random((2, 200)) - truth) ** 2) for _ in range(400)) < 20
+    assert statistics.is_lower((0.3 - 0.6 * truth) ** 2, np.full(200, 0.25))

@@ -1,7 +1,6 @@
 """One audit from top to bottom. docs/audit.md defines each figure."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -10,27 +9,37 @@ from cemap.bundle.bundle import Bundle
 from cemap.errors import CemapError
 from cemap.explain.agents import AgentJustifier
 from cemap.explain.agents.chance import rival_outcomes
-from cemap.explain.audit import statistics
+from cemap.explain.agents.wording import readable
+from cemap.explain.audit.counterfactuals import Pairs, counterfactuals, numbered
 from cemap.explain.audit.edits import Edit, check_edits
-from cemap.explain.audit.interventions import Interventions
-from cemap.explain.audit.result import Audit
-from cemap.explain.audit.statistics import Share, share
+from cemap.explain.audit.mappers import column_scores, concept_scores
+from cemap.explain.audit.result import Audit, fact
+from cemap.explain.audit.statistics import is_lower, share
+from cemap.explain.audit.summary import out_of, summary
 from cemap.explain.audit.truth import (
     Case,
-    all_true,
     by_belief,
     commonest_reasons,
+    control_outcome,
     mistakes,
     with_implied_classes,
     worst_cases,
 )
-from cemap.explain.audit.use import concept_use, is_shortcut
+from cemap.explain.audit.use import Shortcut, concept_use, dependence
 from cemap.explain.explanation import Verdict
 from cemap.explain.justifier import Justifier
+from cemap.explain.options import decide
+from cemap.explain.reliance import familiarity_of, response_of, response_taps
+from cemap.explain.reliance.learning import MOST_INPUTS, Sample, fit_response
+from cemap.explain.reliance.response import NO_RESPONSE, Response
+from cemap.explain.reliance.watching import read_all, watched_layers
 from cemap.inputs.batches import batches
-from cemap.mapping.mapper import Control, Mapper, taps_of
+from cemap.mapping.mapper import Control
 from cemap.mapping.panel import Panel
 from cemap.networks.main_network import MainNetwork
+
+ENOUGH_TO_REFIT = 300  # inputs, which may lack a bias that those of the fit had
+QUOTED = 300  # characters of a text
 
 
 def audit(
@@ -40,6 +49,9 @@ def audit(
     labels: Mapping[str, np.ndarray],
     names: Sequence[str] | None = None,
     edits: Sequence[Edit] = (),
+    *,
+    pairs: Any = None,
+    labels_by: str | None = None,
 ) -> Audit:
     """`labels` are floats by concept, NaN where unlabelled. Inputs with no mapped concept labelled are left out."""
     network, concepts = bundle.network, justifier.concepts
@@ -47,26 +59,92 @@ def audit(
     table = np.column_stack([labels.get(name, np.full(len(inputs), np.nan)) for name in concepts])
     if not len(rows := np.flatnonzero(~np.isnan(table).all(axis=1))):
         raise CemapError(f"No input has a label for any concept that the bundle cites, such as {concepts[0]}.")
-    table = table[rows]
+    stored, familiarity = response_of(bundle, justifier), familiarity_of(bundle)
+    if pairs is not None:
+        if stored is None:
+            raise CemapError(NO_RESPONSE)
+        pairs = numbered(pairs, rows, len(inputs))
     if network.outputs.kind == "multiclass":
         labels = with_implied_classes(labels, network.outputs.concepts)
+    labels = {name: values[rows] for name, values in labels.items()}
 
-    readers: dict[Any, Any] = {"mappers": bundle.mappers, **bundle.controls}
-    untrained = {"untrained": readers.pop("untrained")} if "untrained" in readers else {}
-    scores, readings = _read(network, readers, inputs, rows)
+    refits = network.outputs.kind != "action" and (stored is None or len(rows) >= ENOUGH_TO_REFIT)
+    watched = watched_layers(network, next(batches(inputs, network.input, rows[:3]))) if refits else None
+    taps = [*familiarity.taps, *response_taps(bundle), *(watched.taps if watched else ())]
+    panels = {name: Panel(mappers) for name, mappers in {"mappers": bundle.mappers, **bundle.controls}.items()}
+    untrained = {"untrained": panels.pop("untrained")} if "untrained" in panels else {}
+    scores, readings, activations = read_all(network, panels, taps, inputs, rows)
     if untrained:
-        readings |= _read(network.untrained, untrained, inputs, rows)[1]
-    cases = [
+        readings |= read_all(network.untrained, untrained, (), inputs, rows)[1]
+    joined = {name: justifier.joined(values) for name, values in readings.items()}
+    sample = Sample(table[rows], joined["mappers"], scores, activations)
+    cases = _cases(justifier, stored, sample, readings["mappers"], rows, labels, names)
+    response = (
+        fit_response(justifier, bundle.attributes, watched, sample.take(slice(MOST_INPUTS))) if watched else stored
+    )
+
+    figures = _shares(justifier, cases, readings)
+    use, shortcuts = concept_use(justifier, response, sample) if response and justifier.has_knowledge else ({}, [])
+    scored = {
+        name: concept_scores(mapper, sample.labels[:, n], {role: values[:, n] for role, values in joined.items()})
+        | {"column": next(each.column for each in bundle.attributes if name in each.concepts), "use": use.get(name)}
+        for n, (name, mapper) in enumerate(zip(concepts, bundle.mappers, strict=True))
+    }
+    categories = [each for each in bundle.attributes if each.values and len(each.concepts) > 1]
+    words = _words(bundle)
+    figures |= {
+        "main_loss": _main_loss(network, scores, labels),
+        "rules": justifier.rule_figures(labels, scores),
+        "labels_by": labels_by or bundle.origin.get("labels_by"),
+        "beliefs": by_belief(cases),
+        "mistakes": mistakes(cases),
+        "unfamiliar": share(familiarity.unfamiliar(activations)) if familiarity.taps else None,
+        "concepts": scored,
+        "columns": {each.column: column_scores(each, concepts, sample.labels, joined) for each in categories},
+        "weak_concepts": [name for name, each in scored.items() if each["beats_output_only"] is False],
+        "shortcuts": list(dict.fromkeys(concepts[each.concept] for each in shortcuts)),
+        "shortcut_details": [_described(each, justifier, words) for each in shortcuts],
+        "dependence": response and dependence(concepts, bundle.attributes, response, sample),
+        "counterfactuals": None,
+        "reasons": commonest_reasons(cases),
+        "worst": [each | {"quote": _quote(network, inputs[each["index"]])} for each in worst_cases(cases)],
+        "words": words,
+    }
+    if edits and response:
+        figures |= check_edits(bundle, stored or response, sample, cases, inputs, edits)
+    if stored and pairs is not None:
+        figures["counterfactuals"] = counterfactuals(stored, sample, Pairs.within(sample, pairs))[0]
+    return Audit({"summary": summary(figures), **figures})
+
+
+def _cases(
+    justifier: Justifier,
+    response: Response | None,
+    sample: Sample,
+    probabilities: np.ndarray,
+    rows: np.ndarray,
+    labels: Mapping[str, np.ndarray],
+    names: Sequence[str] | None,
+) -> list[Case]:
+    """Each reason is chosen just as `explain` would choose it."""
+    reliances = response and response.reliances(sample.scores, sample.readings, sample.activations)
+    truths = np.column_stack(list(labels.values())).tolist()
+    return [
         Case(
-            int(row),
+            row,
             names[row] if names else None,
-            justifier.explain(own, seen, brief=True),
-            {name: bool(values[row]) for name, values in labels.items() if not np.isnan(values[row])},
-            partial(justifier.explain, own, seen),
+            {name: value == 1 for name, value in zip(labels, truths[number], strict=True) if value == value},
+            justifier,
+            scores,
+            probabilities[number].tolist(),
+            reliances[number](decide(justifier.outputs, scores)) if reliances else None,
         )
-        for row, own, seen in zip(rows, scores, readings["mappers"], strict=True)
+        for number, (row, scores) in enumerate(zip(rows.tolist(), sample.scores, strict=True))
     ]
 
+
+def _shares(justifier: Justifier, cases: Sequence[Case], readings: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The headline figures, and the controls'."""
     shares = {
         "main_accuracy": share(case.output_right for case in cases if case.output_right is not None),
         **{verdict: share(case.explanation.verdict == verdict for case in cases) for verdict in get_args(Verdict)},
@@ -74,93 +152,60 @@ def audit(
         "unverifiable": share(case.unverifiable for case in cases),
     }
     if isinstance(justifier, AgentJustifier):
-        states = zip(readings["mappers"], (case.truth for case in cases), strict=True)
+        states = ((case.probabilities, case.truth) for case in cases)
         shares |= {name: share(outcomes) for name, outcomes in rival_outcomes(justifier, states).items()}
-    controls = {name: _control(name, justifier, cases, readings.get(name)) for name in get_args(Control)}
-    scored = {mapper.card.concept: _scores(mapper, n, table[:, n], readings) for n, mapper in enumerate(bundle.mappers)}
-    worlds = np.where(np.isnan(table), readings["mappers"] > 0.5, table == 1)
-    interventions = Interventions.prepare(network, inputs, rows, worlds)
-    use = concept_use(interventions, justifier, cases) if interventions else {}
-    figures = {
+    outcomes = {
+        name: np.array(
+            [control_outcome(name, *each) for each in zip(cases, readings.get(name, ()), strict=False)], float
+        )
+        for name in get_args(Control)
+    }
+    controls, correct = {name: share(each) for name, each in outcomes.items()}, np.array([c.correct for c in cases])
+    return {
         "examples": len(cases),
         **{name: each["share"] for name, each in shares.items()},
-        "main_loss": _main_loss(network, scores, labels, rows),
         "controls": {name: each["share"] for name, each in controls.items()},
+        "beats_controls": {name: is_lower(each, correct) if len(each) else None for name, each in outcomes.items()},
         "intervals": {name: each["interval"] for name, each in (shares | controls).items()},
-        "beliefs": by_belief(cases),
-        "mistakes": mistakes(cases),
-        "concepts": {name: each | {"use": use.get(name)} for name, each in scored.items()},
-        "weak_concepts": [name for name, each in scored.items() if each["beats_output_only"] is False],
-        "shortcuts": [name for name, each in use.items() if is_shortcut(each)],
-        "reasons": commonest_reasons(cases),
-        "worst": worst_cases(cases),
+        "counts": {name: each["of"] for name, each in (shares | controls).items()},
     }
-    if edits and interventions:
-        figures["edits"] = check_edits(bundle, interventions, cases, edits)
-    return Audit(figures)
 
 
-def _read(
-    network: MainNetwork, readers: Mapping[Any, Sequence[Mapper]], inputs: Sequence[Any], rows: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The network's scores, and each set of mappers' probabilities. Only one batch's activations are held."""
-    taps = taps_of([mapper for mappers in readers.values() for mapper in mappers])
-    panels, scores, readings = {name: Panel(mappers) for name, mappers in readers.items()}, [], []
-    for batch in batches(inputs, network.input, rows):
-        own, activations = network.run(batch, taps)
-        scores.append(own)
-        readings.append({name: panel.probabilities(activations) for name, panel in panels.items()})
-    return np.concatenate(scores), {name: np.concatenate([each[name] for each in readings]) for name in readers}
-
-
-def _main_loss(
-    network: MainNetwork, scores: np.ndarray, labels: Mapping[str, np.ndarray], rows: np.ndarray
-) -> float | None:
+def _main_loss(network: MainNetwork, scores: np.ndarray, labels: Mapping[str, np.ndarray]) -> float | None:
     """Cross-entropy, for a network with a single output."""
-    if network.outputs.kind != "binary" or (name := network.outputs.concepts[0]) not in labels:
+    if network.outputs.kind != "binary" or (truth := labels.get(network.outputs.concepts[0])) is None:
         return None
-    truth = labels[name][rows]
     chances = np.where(truth == 1, scores[:, 0], 1 - scores[:, 0])[~np.isnan(truth)]
     return float(-np.log(chances.clip(1e-7)).mean()) if len(chances) else None
 
 
-def _control(name: Control, justifier: Justifier, cases: Sequence[Case], readings: np.ndarray | None) -> Share:
-    judge = _literal if name == "literal" else _most_believable
-    rows = () if readings is None else zip(cases, readings, strict=True)
-    return share(judge(justifier, case, seen) for case, seen in rows)
+def _quote(network: MainNetwork, x: Any) -> str | None:
+    text = network.input.text(network.input.prepare(x)) if network.input.form == "text" else None
+    return text and text[:QUOTED] + "…" * (len(text) > QUOTED)
 
 
-def _most_believable(justifier: Justifier, case: Case, readings: np.ndarray) -> bool:
-    """Whether these readings would give the case's output a correct explanation."""
-    seen, output = justifier.see(readings.tolist()), case.explanation.output
-    best = justifier.subsets(seen, justifier.conclusion(output.concept, output.holds))[:1]
-    return any(
-        seen.belief(subset) >= justifier.min_belief and all_true((seen.claims[n] for n in subset), case.truth)
-        for subset in best
+def _words(bundle: Bundle) -> dict[str, dict[str, str]]:
+    """For the concepts and outputs whose names are not what the user wrote."""
+    sides = {}
+    for attribute in bundle.attributes:
+        for name in attribute.concepts:
+            if (value := attribute.value_of(name)) is not None:
+                sides[name] = f"{attribute.column} {value}", f"{attribute.column} not {value}"
+            elif (cut := attribute.threshold_of(name)) is not None:
+                bounds = ("at least", "below") if cut in attribute.inclusive else ("above", "at most")
+                sides[name] = f"{attribute.column} {bounds[0]} {cut:g}", f"{attribute.column} {bounds[1]} {cut:g}"
+    if bundle.network.outputs.kind == "action":
+        names = *bundle.network.outputs.concepts, *(mapper.card.concept for mapper in bundle.mappers)
+        sides |= {name: (readable(bundle.ontology, name), readable(bundle.ontology, name, False)) for name in names}
+    return {name: {"affirmed": affirmed, "denied": denied} for name, (affirmed, denied) in sides.items()}
+
+
+def _described(shortcut: Shortcut, justifier: Justifier, words: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
+    concept, strays = justifier.concepts[shortcut.concept], shortcut.strays
+    output = {"concept": justifier.outputs.concepts[shortcut.unit], "holds": shortcut.holds}
+    name, other = (fact({"concept": concept, "holds": holds}, words) for holds in (True, shortcut.to))
+    text = (
+        f'The network relies on {name}. With "{other}", it would give up "{fact(output, words)}" for '
+        f"{out_of(strays['share'] or 0, strays['of'])} of the inputs for which the ontology keeps it."
     )
-
-
-def _literal(justifier: Justifier, case: Case, readings: np.ndarray) -> float:
-    """The paper's way: every answer is asserted, and all the justifications count alike."""
-    seen, output = justifier.see(readings.tolist()), case.explanation.output
-    if justifier.worlds.obstacle(seen.world, None):
-        return 0
-    subsets = justifier.subsets(seen, justifier.conclusion(output.concept, output.holds))
-    return sum(all_true((seen.claims[n] for n in subset), case.truth) for subset in subsets) / max(1, len(subsets))
-
-
-def _scores(mapper: Mapper, number: int, labels: np.ndarray, readings: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    known = ~np.isnan(labels)
-    truth, own = labels[known] == 1, readings["mappers"][known, number]
-    controls = {name: readings[name][known, number] for name in get_args(Control) if name in readings}
-    rival = controls.get("output_only") if known.any() else None
-    return {
-        "layers": [tap.name for tap in mapper.card.taps],
-        "examples": len(truth),
-        "present": int(truth.sum()),
-        "balanced_accuracy": statistics.balanced_accuracy(truth, own),
-        "auroc": statistics.auroc(truth, own),
-        "calibration_error": statistics.calibration_error(truth, own),
-        "control_auroc": {name: statistics.auroc(truth, each) for name, each in controls.items()},
-        "beats_output_only": None if rival is None else statistics.is_better(truth, own, rival),
-    }
+    return {"concept": concept, "output": output, "to": shortcut.to, "strays": strays, "text": text}

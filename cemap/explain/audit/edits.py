@@ -1,4 +1,4 @@
-"""Checking interventions and heat maps against inputs that were really made again without a concept."""
+"""Images that were really made again without a concept. They are pairs for `what_if`, and show where it was."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from cemap.bundle.bundle import Bundle
-from cemap.explain.audit.interventions import Interventions, differs
+from cemap.explain.audit.counterfactuals import Pairs, counterfactuals
 from cemap.explain.audit.statistics import share
 from cemap.explain.audit.truth import Case
 from cemap.explain.heat import SIDE, heat_maps
-from cemap.inputs.batches import batches, prepare
+from cemap.explain.reliance.learning import Sample
+from cemap.explain.reliance.response import Response
+from cemap.inputs.batches import batches
 from cemap.networks.inputs import stacked
-from cemap.networks.taps import OUTPUT
 
 VISIBLE = 24  # the least difference between two pixels' levels that counts as a change
 NEAR = 2  # in cells of a heat map
@@ -27,51 +28,46 @@ class Edit:
 
 
 def check_edits(
-    bundle: Bundle, interventions: Interventions, cases: Sequence[Case], edits: Sequence[Edit]
+    bundle: Bundle,
+    response: Response,
+    sample: Sample,
+    cases: Sequence[Case],
+    inputs: Sequence[Any],
+    edits: Sequence[Edit],
 ) -> dict[str, Any]:
+    """The audit's `edits` and `counterfactuals`."""
     network, concepts = bundle.network, [mapper.card.concept for mapper in bundle.mappers]
-    place = {int(row): number for number, row in enumerate(interventions.rows)}
-    if not (edits := [edit for edit in edits if edit.index in place and edit.concept in concepts]):
+    numbers = {case.index: number for number, case in enumerate(cases)}
+    if not (edits := [edit for edit in edits if edit.index in numbers and edit.concept in concepts]):
         return {}
-    examples = [place[edit.index] for edit in edits]
-    outputs = [cases[number].explanation.output for number in examples]
-    worlds = interventions.worlds[examples]
-    worlds[np.arange(len(edits)), [concepts.index(edit.concept) for edit in edits]] = False
-    predicted = interventions.changes(examples, worlds[:, None], outputs)[:, 0]
-    logits = network.run_all(batches([edit.input for edit in edits], network.input))[1].values[OUTPUT.name]
-    actual = differs(network.outputs, logits[:, None], outputs)[:, 0]
+    rows, removed = np.array([numbers[edit.index] for edit in edits]), np.array([edit.concept for edit in edits])
+    labels = np.where(removed[:, None] == np.array(concepts), 0, sample.labels[rows])
+    scores = network.run_all(batches([edit.input for edit in edits], network.input))[0]
+    figures, outcome = counterfactuals(response, sample, Pairs(rows, labels, scores))
     cited = np.array(
-        [
-            any(c.concept == edit.concept and c.holds for c in cases[n].cited)
-            for edit, n in zip(edits, examples, strict=True)
-        ]
+        [any(c.concept == name and c.holds for c in cases[row].cited) for name, row in zip(removed, rows, strict=True)]
     )
-
-    def compared(rows: np.ndarray) -> dict[str, Any]:
-        return {
-            "changes": share(actual[rows]),
-            "predicted": share(predicted[rows]),
-            "agreement": share((actual == predicted)[rows]),
-            "foreseen": share(predicted[rows & actual]),
-        }
-
-    removed = np.array([edit.concept for edit in edits])
     return {
-        "all": compared(np.ones_like(cited)),
-        "cited": compared(cited),
-        "concepts": {concept: compared(removed == concept) for concept in concepts if concept in removed},
-        **_pointing(bundle, interventions.inputs, [edit for edit, wanted in zip(edits, cited, strict=True) if wanted]),
+        "counterfactuals": figures,
+        "edits": {
+            "all": outcome.among(np.ones_like(cited)),
+            "cited": outcome.among(cited),
+            "concepts": {concept: outcome.among(removed == concept) for concept in concepts if concept in removed},
+            **_pointing(bundle, inputs, [edit for edit, wanted in zip(edits, cited, strict=True) if wanted]),
+        },
     }
 
 
 def _pointing(bundle: Bundle, inputs: Sequence[Any], edits: Sequence[Edit]) -> dict[str, Any]:
     """How often a heat map peaks on or beside the pixels that the edit changed, and how often a random point would."""
-    hits, chances = [], []
+    hits, chances, prepare = [], [], bundle.network.input.prepare
     if edits:
-        originals: Any = stacked([prepare(inputs[edit.index], bundle.network.input) for edit in edits])
+        originals: Any = stacked([prepare(inputs[edit.index]) for edit in edits])
         maps = heat_maps(bundle.network, bundle.mappers, originals, [[edit.concept] for edit in edits])
         for edit, original, heat in zip(edits, originals, maps, strict=True):
-            moved = np.abs(original.astype(int) - prepare(edit.input, bundle.network.input)).max(axis=2) >= VISIBLE
+            if edit.concept not in heat:  # it has no map that can be trusted
+                continue
+            moved = np.abs(original.astype(int) - prepare(edit.input)).max(axis=2) >= VISIBLE
             near = np.zeros((SIDE, SIDE), bool)
             for row, column in np.unique(np.argwhere(moved) * SIDE // moved.shape, axis=0):
                 near[max(0, row - NEAR) : row + NEAR + 1, max(0, column - NEAR) : column + NEAR + 1] = True

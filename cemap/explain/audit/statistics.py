@@ -28,9 +28,13 @@ def share(outcomes: Iterable[float]) -> Share:
 
 
 def auroc(labels: Any, scores: Any) -> float | None:
-    from sklearn.metrics import roc_auc_score
-
-    return float(roc_auc_score(labels, scores)) if 0 < np.sum(labels) < len(labels) else None
+    """The chance that a positive outscores a negative. scikit-learn's takes longer to import than a small audit to run."""
+    labels, scores = np.asarray(labels, bool), np.asarray(scores)
+    if not 0 < labels.sum() < len(labels):
+        return None
+    negatives = np.sort(scores[~labels])
+    below, at_most = (negatives.searchsorted(scores[labels], side) for side in ("left", "right"))
+    return float((below + at_most).mean() / 2 / len(negatives))
 
 
 def balanced_accuracy(labels: np.ndarray, probabilities: np.ndarray) -> float | None:
@@ -45,7 +49,7 @@ def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float | 
     return float(np.abs(np.bincount(bins, probabilities - labels)).sum() / len(labels)) if len(labels) else None
 
 
-def is_better(labels: np.ndarray, probabilities: np.ndarray, rival: np.ndarray) -> bool:
-    """Whether the Brier score is lower than the rival's, with 95% confidence in a paired test."""
-    gains = (rival - labels) ** 2 - (probabilities - labels) ** 2
-    return len(gains) > 1 and bool(gains.mean() > Z * gains.std(ddof=1) / math.sqrt(len(gains)))
+def is_lower(values: np.ndarray, others: np.ndarray) -> bool:
+    """On average, with 95% confidence in a paired test."""
+    gaps = others - values
+    return len(gaps) > 1 and bool(gaps.mean() > Z * gaps.std(ddof=1) / math.sqrt(len(gaps)))

@@ -2,14 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cemap.explain.audit.statistics import auroc, share
 from cemap.explain.explanation import Claim, Explanation
+from cemap.explain.justifier import Justifier
+from cemap.explain.reasons.ranking import Reliance
+from cemap.logic import Observation
+from cemap.mapping.mapper import Control
 
 Truth = Mapping[str, Any]  # concept -> whether it holds; absent or None where unlabelled
 
@@ -25,8 +30,8 @@ def with_implied_classes(labels: Mapping[str, np.ndarray], classes: Sequence[str
     table = np.column_stack(given)
     only_one_left = (table == 0).sum(axis=1) == len(classes) - 1
     implied = np.select([(table == 1).any(axis=1), only_one_left], [0.0, 1.0], np.nan)
-    own = {name: labels.get(name, implied) for name in classes}
-    return {**labels, **{name: np.where(np.isnan(values), implied, values) for name, values in own.items()}}
+    columns = {name: labels.get(name, implied) for name in classes}
+    return {**labels, **{name: np.where(np.isnan(values), implied, values) for name, values in columns.items()}}
 
 
 def all_true(claims: Iterable[Claim], truth: Truth) -> bool:
@@ -42,11 +47,30 @@ def is_correct(explanation: Explanation, truth: Truth) -> bool:
 class Case:
     index: int
     name: str | None
-    explanation: Explanation  # a brief one
     truth: Truth
-    in_full: Callable[[], Explanation]
+    justifier: Justifier
+    scores: np.ndarray
+    probabilities: Sequence[float]
+    reliance: Reliance | None
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        """A brief one, which is enough for counting."""
+        return self.justifier.explain(self.scores, self.probabilities, brief=True, reliance=self.reliance)
+
+    def in_full(self) -> Explanation:
+        return self.justifier.explain(self.scores, self.probabilities, reliance=self.reliance)
 
     @property
+    def said(self) -> Observation:
+        return self.justifier.conclusion(self.explanation.output.concept, self.explanation.output.holds)
+
+    def reason_text(self) -> str:
+        """It depends only on what the reason cites."""
+        reasons = self.justifier.reasons(self.justifier.see(self.probabilities), self.said)
+        return next((reason.text for reason in reasons if reason.observations == self.cited), "")
+
+    @cached_property
     def correct(self) -> bool:
         return is_correct(self.explanation, self.truth)
 
@@ -73,14 +97,28 @@ class Case:
         return not self.false and not all_true(self.cited, self.truth)
 
 
+def control_outcome(control: Control, case: Case, probabilities: np.ndarray) -> float:
+    """Whether a control's probabilities would give the case's output a correct explanation.
+
+    In the paper's `literal` way every answer is asserted, and all the justifications count alike.
+    """
+    justifier, seen = case.justifier, case.justifier.see(probabilities.tolist())
+    if control == "literal" and justifier.worlds.obstacle(seen.world, None):
+        return 0
+    subsets = justifier.subsets(seen, case.said)
+    if control != "literal":
+        subsets = [subset for subset in subsets[:1] if seen.belief(subset) >= justifier.min_belief]
+    return sum(all_true((seen.claims[n] for n in subset), case.truth) for subset in subsets) / max(1, len(subsets))
+
+
 def by_belief(cases: Sequence[Case]) -> list[dict[str, Any]]:
     """How often the top justifications of each strength are true."""
     known = [case for case in cases if case.explanation.verdict == "justified" and not case.unverifiable]
     bands = []
     for least, most in BELIEF_BANDS:
-        own = [case for case in known if least <= case.belief < (most if most < 1 else math.inf)]
-        mean = math.fsum(case.belief for case in own) / len(own) if own else None
-        bands.append({"from": least, "to": most, "mean_belief": mean, "true": share(case.correct for case in own)})
+        group = [case for case in known if least <= case.belief < (most if most < 1 else math.inf)]
+        mean = math.fsum(case.belief for case in group) / len(group) if group else None
+        bands.append({"from": least, "to": most, "mean_belief": mean, "true": share(case.correct for case in group)})
     return bands
 
 
@@ -90,21 +128,21 @@ def commonest_reasons(cases: Sequence[Case]) -> list[dict[str, Any]]:
     for case in cases:
         by_output.setdefault((case.explanation.output.concept, case.explanation.output.holds), []).append(case)
     listing = []
-    for (concept, holds), own in sorted(by_output.items(), key=lambda item: (item[0][0], not item[0][1])):
+    for (concept, holds), group in sorted(by_output.items(), key=lambda item: (item[0][0], not item[0][1])):
         alike: dict[tuple[tuple[str, bool], ...], list[Case]] = {}
-        for case in own:
+        for case in group:
             if case.explanation.verdict == "justified":
                 alike.setdefault(tuple((claim.concept, claim.holds) for claim in case.cited), []).append(case)
         reasons = [
             {
                 "observations": _facts(alike[key][0].cited),
-                "text": alike[key][0].in_full().text,
-                "share": count / len(own),
+                "text": alike[key][0].reason_text(),
+                "share": count / len(group),
                 "true": share(case.correct for case in alike[key]),
             }
             for key, count in Counter({key: len(each) for key, each in alike.items()}).most_common(COMMONEST)
         ]
-        listing.append({"output": {"concept": concept, "holds": holds}, "examples": len(own), "reasons": reasons})
+        listing.append({"output": {"concept": concept, "holds": holds}, "examples": len(group), "reasons": reasons})
     return listing
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import permutations
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from cemap.errors import CemapError
 from cemap.explain.justifier import Justifier
+from cemap.explain.reasons.seen import Columns
 from cemap.labels.attributes import Attribute, folded
 from cemap.logic import Observation
 
@@ -37,17 +38,15 @@ class Changes:
     """`rates` say how often each concept holds. `clashes` are as from `find_clashes`."""
 
     def __init__(
-        self, concepts: Sequence[str], attributes: Sequence[Attribute], rates: np.ndarray, clashes: np.ndarray
+        self, columns: Columns, attributes: Sequence[Attribute], rates: np.ndarray, clashes: np.ndarray
     ) -> None:
         self._attributes, self.rates, self.clashes = attributes, rates.clip(1e-6), clashes
-        self._numbers = {concept: number for number, concept in enumerate(concepts)}
-        columns = [(each, [self._numbers[concept] for concept in each.concepts]) for each in attributes]
-        self._categories = [numbers for each, numbers in columns if each.values]
+        self._numbers = {concept: number for number, concept in enumerate(columns.concepts)}
+        self._categories = [list(group.members) for group in columns.groups if group.kind != "rising"]
         self._implied: dict[tuple[int, bool], list[tuple[int, bool]]] = {}
-        within = [(a, True, b, True) for numbers in self._categories for a, b in permutations(numbers, 2)]
-        for each, numbers in columns:
-            for position, higher in enumerate(numbers if each.thresholds else ()):
-                within += [(higher, True, lower, False) for lower in numbers[:position]]
+        within = [(a, True, b, True) for numbers in self._categories for a, b in combinations(numbers, 2)]
+        for group in columns.groups:
+            within += [(b, True, a, False) for a, b in combinations(group.members, 2) if group.kind == "rising"]
         for first, first_holds, second, second_holds in (*within, *clashes.tolist()):
             self._implied.setdefault((first, bool(first_holds)), []).append((second, not second_holds))
             self._implied.setdefault((second, bool(second_holds)), []).append((first, not first_holds))
@@ -60,10 +59,21 @@ class Changes:
             truths |= self._attribute(str(column)).truths(value)
         return self.setting(tuple((self._numbers[concept], holds) for concept, holds in truths.items()))
 
-    def presumed(self, probabilities: np.ndarray, change: Change) -> np.ndarray:
-        """One input's concepts before the change: where a mapper's answer is to change, that answer is taken as true."""
-        answers = tuple((number, not holds) for number, holds in change.truths if (probabilities[number] > 0.5) != holds)
-        return self.setting(answers).applied(probabilities)
+    def answers(self, probabilities: np.ndarray) -> np.ndarray:
+        """Which concepts the mappers affirm, for (inputs, concepts), as in `Columns.see`."""
+        holds = probabilities > 0.5
+        for numbers in self._categories:
+            chances = probabilities[:, numbers]
+            likeliest = np.take(numbers, chances.argmax(axis=1))
+            holds[np.arange(len(holds)), likeliest] = chances.max(axis=1) > 1 - chances.sum(axis=1)
+        return holds
+
+    def around(self, change: Change, probabilities: np.ndarray, answers: Sequence[bool]) -> np.ndarray:
+        """One input's concepts before a change and after it. An answer that is to change is taken to be true."""
+        presumed = self.setting(
+            tuple((number, not holds) for number, holds in change.truths if answers[number] != holds)
+        )
+        return np.array([before := presumed.applied(probabilities), change.applied(before)])
 
     def _attribute(self, name: str) -> Attribute:
         known = [*self._attributes, *(Attribute(concept, (concept,)) for concept in self._numbers)]

@@ -48,7 +48,7 @@ class Sample:
 def fit_response(justifier: Justifier, attributes: Sequence[Attribute], watched: Watched, sample: Sample) -> Response:
     outputs, worlds = justifier.outputs, sample.worlds
     clashes = find_clashes(justifier, attributes, sample.labels)
-    changes = Changes(justifier.concepts, attributes, worlds.mean(axis=0), clashes)
+    changes = Changes(justifier.columns, attributes, worlds.mean(axis=0), clashes)
     head = watched.last_maps and _head(watched.last_maps, sample.activations, logits_of(outputs, sample.scores))
     states = states_of(outputs, head, sample.scores, sample.activations)
     usual = regress(worlds, states, width=32, penalty=0.3, rate=0.04)
@@ -107,5 +107,7 @@ def _twins(distances: np.ndarray, values: np.ndarray, credible: np.ndarray, most
     if not (count := min(most, *map(len, sides))):
         return np.empty((2, 0), int)
     chosen = [side[np.linspace(0, len(side) - 1, count).astype(int)] for side in sides]
-    twins = [others[distances[rows][:, others].argmin(axis=1)] for rows, others in zip(chosen, sides[::-1], strict=True)]
+    twins = [
+        others[distances[rows][:, others].argmin(axis=1)] for rows, others in zip(chosen, sides[::-1], strict=True)
+    ]
     return np.stack([np.concatenate(chosen), np.concatenate(twins)])

@@ -12,15 +12,21 @@ the change spares the channels of the other things. Either way the main network 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from cemap.explain.explanation import Output
+from cemap.explain.reasons.ranking import Reliance
 from cemap.explain.reliance.changes import Change, Changes
 from cemap.explain.reliance.regression import Regression
 from cemap.networks.outputs import Outputs
 from cemap.networks.taps import Activations, Tap
 
+NO_RESPONSE = (
+    "This bundle holds nothing from which to tell what its network would say. Agents' bundles do not, nor do those "
+    "that an earlier cemap saved: fit it again, or repeat the run that made it."
+)
 LEAST_SCORE, LEAST_SHARE = 1e-7, 1e-12  # that 32 bits can tell from 1, and from 0
 
 
@@ -45,9 +51,10 @@ class Response:
     def states(self, scores: np.ndarray, activations: Activations) -> np.ndarray:
         return states_of(self.outputs, self.head, scores, activations)
 
-    def scores(self, states: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The scores (..., outputs) to expect, were the concepts' probabilities `after` and not `before`."""
-        usual, moved = self.usual(before), self.usual(before + (after - before) * self.trust)
+    def scores(self, states: np.ndarray, worlds: np.ndarray) -> np.ndarray:
+        """The scores (..., outputs) to expect. `worlds` (2, ..., concepts) are the probabilities before and after."""
+        before, after = worlds
+        usual, moved = self.usual(np.array([before, before + (after - before) * self.trust]))
         changed = moved + (states - usual) * np.exp(np.abs(moved - usual) * -self.fading)
         return scores_of(self.outputs, self.logits(changed, states))
 
@@ -61,21 +68,26 @@ class Response:
 
     def what_if(self, states: np.ndarray, probabilities: np.ndarray, changes: Sequence[Change]) -> np.ndarray:
         """With a change for each input."""
-        before = np.stack(list(map(self.changes.presumed, probabilities, changes)))
-        return self.scores(states, before, np.stack(list(map(Change.applied, changes, before))))
+        worlds = map(self.changes.around, changes, probabilities, self.changes.answers(probabilities))
+        return self.scores(states, np.stack(list(worlds), axis=1))
 
-    def reliance(
-        self, state: np.ndarray, probabilities: np.ndarray, unit: int, score: float, holds: bool
-    ) -> Callable[[Sequence[int]], float]:
-        """For one input: how far the `score` of an output, or of its denial, falls if some answers are reversed."""
-        answers = (probabilities > 0.5).tolist()
+    def reliances(
+        self, scores: np.ndarray, probabilities: np.ndarray, activations: Activations
+    ) -> list[Callable[[Output], Reliance]]:
+        """For each input, given the output that is explained: how far its score falls if some answers are reversed."""
+        rows = zip(
+            self.states(scores, activations), probabilities, self.changes.answers(probabilities).tolist(), strict=True
+        )
+        return [partial(self._reliance, *row) for row in rows]
+
+    def _reliance(self, state: np.ndarray, probabilities: np.ndarray, answers: list[bool], output: Output) -> Reliance:
+        unit = self.outputs.concepts.index(output.concept)
 
         @cache
         def fall(numbers: tuple[int, ...]) -> float:
             change = self.changes.setting(tuple((number, not answers[number]) for number in numbers))
-            before = self.changes.presumed(probabilities, change)
-            moved = float(self.scores(state, before, change.applied(before))[unit])
-            return round(score - moved if holds else moved - score, 4) + 0.0  # never -0.0
+            rise = self.scores(state, self.changes.around(change, probabilities, answers))[unit].item() - output.score
+            return round(-rise if output.holds else rise, 4) + 0.0  # never -0.0
 
         return lambda numbers: fall(tuple(numbers))
 

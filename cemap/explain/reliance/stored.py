@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
 from cemap.bundle.bundle import Bundle
+from cemap.explain.justifier import Justifier
 from cemap.explain.justifiers import justifier_for
 from cemap.explain.reliance.changes import Changes
 from cemap.explain.reliance.familiarity import Cloud, Familiarity, fit_familiarity
@@ -45,14 +46,18 @@ def with_reliance(bundle: Bundle, inputs: Sequence[Any], labels: Mapping[str, np
     return replace(bundle, attachments={**bundle.attachments, **attachments})
 
 
-def response_of(bundle: Bundle) -> Response | None:
+def response_of(bundle: Bundle, justifier: Justifier) -> Response | None:
     if RESPONSE not in bundle.attachments:
         return None
-    arrays, concepts = load(bundle.attachments[RESPONSE]), [mapper.card.concept for mapper in bundle.mappers]
+    arrays = load(bundle.attachments[RESPONSE])
     heads = (Head(tap, _read(Regression, "head", arrays), arrays["floor"]) for tap in _taps(arrays))
-    changes = Changes(concepts, bundle.attributes, arrays["rates"], arrays["clashes"])
+    changes = Changes(justifier.columns, bundle.attributes, arrays["rates"], arrays["clashes"])
     usual = _read(Regression, "usual", arrays)
     return Response(bundle.network.outputs, changes, next(heads, None), usual, arrays["fading"], arrays["trust"])
+
+
+def response_taps(bundle: Bundle) -> tuple[Tap, ...]:
+    return _taps(load(bundle.attachments[RESPONSE])) if RESPONSE in bundle.attachments else ()
 
 
 def familiarity_of(bundle: Bundle) -> Familiarity:
