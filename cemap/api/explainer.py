@@ -159,7 +159,7 @@ class Explainer:
     ) -> "Audit":
         """Measures how true the explanations are, on labelled inputs that the mappers have not seen.
 
-        `pairs`, such as [(0, 1), (1, 0)], lists rows of which the second is a real edit of the first. They test `what_if`.
+        `pairs`, such as [(0, 1), (1, 0)], are rows where the second is a real edit of the first, to test `what_if`.
         """
         from cemap.explain.audit import audit
         from cemap.labels import read_labels

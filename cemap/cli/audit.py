@@ -17,10 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bundle", metavar="BUNDLE", help="a folder under a run's bundles/")
     parser.add_argument(
         "--data",
-        metavar="DIR",
-        help="a data set from `cemap render`, or with --labels a folder of inputs; default: the run's test split",
+        metavar="PATH",
+        help="a data set from `cemap render`, or with --labels a folder or table of inputs; default: the run's test set",
     )
-    parser.add_argument("--labels", type=Path, metavar="FILE", help="a table with a row for each file in --data")
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="a table with a row for each input in --data")
+    parser.add_argument(
+        "--pairs", type=Path, metavar="FILE", help="a CSV file of inputs and their real edits, to test what_if on"
+    )
     add_model_argument(parser)
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
 
@@ -34,16 +37,22 @@ def _audit(arguments: argparse.Namespace) -> "Audit":
     from cemap.api.explainer import Explainer
     from cemap.bundle.bundle import open_bundle
     from cemap.explain.audit import Audit
+    from cemap.explain.audit.pair_files import read_pairs
+    from cemap.inputs.batches import listed
     from cemap.storage import Location
     from cemap.study.stages.audits import audit_dataset, open_dataset, run_dataset
 
     if arguments.labels and not arguments.data:
         raise CemapError("--labels needs --data, the folder of the inputs that it labels.")
-    bundle = open_bundle(arguments.bundle, arguments.model)
+    if arguments.pairs and not arguments.labels:
+        raise CemapError("--pairs needs --data and --labels, which tell how the inputs of each pair differ.")
+    bundle = open_bundle(arguments.bundle, arguments.model, arguments.preprocess)
     if not bundle.controls:
         print("This bundle holds no controls. Repeat the run that made it to add them.", file=sys.stderr)
     if arguments.labels:
-        return Explainer(bundle).audit(Path(arguments.data), arguments.labels)
+        inputs = listed(Path(arguments.data), bundle.network.input)
+        pairs = read_pairs(arguments.pairs, inputs.names, len(inputs)) if arguments.pairs else None
+        return Explainer(bundle).audit(inputs, arguments.labels, pairs=pairs)
     if arguments.data:
         return audit_dataset(bundle, open_dataset(Location.of(arguments.data)))
     folder = Location.of(arguments.bundle)

@@ -17,13 +17,12 @@ from cemap.networks.inputs import Batch
 from cemap.networks.taps import Activations
 from cemap.ray_runtime.devices import claim_device
 from cemap.ray_runtime.loopback import keep_replica_on_loopback
+from cemap.ray_runtime.proxy import ONE_LOOP
 from cemap.serving.sources import BundleSource
 from cemap.surrogates.explaining.explanation import SurrogateExplanation
 
 Sources = Mapping[str, BundleSource]  # by the bundle's name
 
-# Serve's extra threads would add handovers to each request. A replica that blocks for minutes is taken for dead.
-ONE_LOOP = {"RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0", "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0"}
 # Parts of a CPU, so that the whole service fits a machine with one. A Serve config file may change them.
 LIGHT = {"num_cpus": 0.2, "runtime_env": {"env_vars": ONE_LOOP}}
 

@@ -1,4 +1,4 @@
-"""`what_if` against real edits: the user's own pairs of inputs, or scenes that were rendered again without a feature."""
+"""`what_if` against real edits: the user's own pairs of inputs, or scenes rendered again without a feature."""
 
 from dataclasses import dataclass
 from typing import Any

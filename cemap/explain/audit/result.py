@@ -143,7 +143,8 @@ class Audit:
         if not (found := self._figures.get("counterfactuals")):
             return
         yield f"Real edits change the output in {_pooled([found['changed']])} of pairs."
-        yield f"what_if foresees {_pooled([found['foreseen']])} of those, with false alarms in {_pooled([found['false_alarms']])}."
+        foreseen, alarms = _pooled([found["foreseen"]]), _pooled([found["false_alarms"]])
+        yield f"what_if foresees {foreseen} of those, with false alarms in {alarms} of the rest."
         ways = {
             "what_if": found,
             "a linear fit": found["baselines"]["linear"],
@@ -163,7 +164,7 @@ class Audit:
         if (cited := self._figures.get("edits", {}).get("cited")) and cited["changes"]["of"]:
             yield f"Rendered again without a cited feature, {_pooled([cited['changes']])} of scenes change output."
         if unchecked := self._figures.get("unverifiable"):
-            yield f"{out_of(unchecked, self.examples)} of reasons cite something unlabelled, and so do not count as correct."
+            yield f"{out_of(unchecked, self.examples)} cite something unlabelled, and so do not count as correct."
         for case in self._figures.get("worst", [])[:3]:
             name = case["input"] or f"input {case['index']}"
             yield f"False with belief {case['belief']:.2f}, in {name}: {self._facts(case['false'])}"

@@ -28,7 +28,7 @@ def share(outcomes: Iterable[float]) -> Share:
 
 
 def auroc(labels: Any, scores: Any) -> float | None:
-    """The chance that a positive outscores a negative. scikit-learn's takes longer to import than a small audit to run."""
+    """The chance that a positive outscores a negative. Importing scikit-learn's takes longer than a small audit."""
     labels, scores = np.asarray(labels, bool), np.asarray(scores)
     if not 0 < labels.sum() < len(labels):
         return None

@@ -26,7 +26,7 @@ def _truth(figures: Mapping[str, Any]) -> Iterator[str]:
     if unchecked >= 0.05:
         yield f"Another {out_of(unchecked, count)} get one that cites something unlabelled."
     if (rules := figures["rules"]) and rules["precision"] is not None:
-        yield f"Where a rule applies, it gives the network's output in {out_of(rules['precision'], rules['met'])} of cases."
+        yield f"The rules give the network's output in {out_of(rules['precision'], rules['met'])} of their uses."
 
 
 def _controls(figures: Mapping[str, Any]) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _cautions(figures: Mapping[str, Any]) -> Iterator[str]:
         names = [*names[:4], f"{len(names) - 4} more"] if len(names) > 5 else names
         yield f"The network relies on {listed(names)} where the ontology says that it should not."
     if (unfamiliar := figures["unfamiliar"]) and unfamiliar["interval"][0] > 0.05:
-        yield f"Of these inputs, {out_of(unfamiliar['share'], unfamiliar['of'])} are unlike those that it was fitted to."
+        yield f"Of these inputs, {out_of(unfamiliar['share'], unfamiliar['of'])} are unlike those of the fit."
     if figures["labels_by"]:
         name = figures["labels_by"].partition(":")[2].strip() or "a model"
         yield f"Labels were model-labelled, by {name}, so these figures partly measure agreement with that model."

@@ -1,8 +1,8 @@
 """What each output depends on, and whether that is what the ontology says that it should depend on.
 
 A concept is reversed in inputs whose output the ontology agrees with. The ontology then says that the output should
-change, or that it should stay. An output that changes when it should stay rests on a shortcut. Each output and direction
-is tested by itself, on its own fair share of the inputs, because among all of them a rare output would be lost.
+change, or that it should stay. An output that changes when it should stay rests on a shortcut. Each output and
+direction is tested by itself, on an equal share of the inputs, because among all of them a rare output would be lost.
 """
 
 import math
@@ -138,8 +138,8 @@ def dependence(
     states = response.states(sample.scores, sample.activations)[answers.rows]
     members = [replace(response, usual=member) for member in response.usual.members()]
     found = []
-    for attribute, concept in ((attribute, concept) for attribute in attributes for concept in attribute.concepts):
-        number = concepts.index(concept)
+    for number, concept in enumerate(concepts):
+        attribute = next(each for each in attributes if concept in each.concepts)
         for holds in (True,) if len(attribute.values) > 1 else (True, False):
             if len(chosen := np.flatnonzero(truths[:, number] == holds)) < FEWEST:
                 continue

@@ -1,6 +1,6 @@
 """Whether an input is like those that the mappers were fitted to and audited on.
 
-A few layers' activations are each taken to be Gaussian, along their main directions and equally in all the others, as in
+A few layers' activations are each taken to be Gaussian, along their main directions and equally in the others, as in
 probabilistic PCA (Tipping and Bishop, 1999). An input is unfamiliar if, in any layer, it lies further out than nearly
 all familiar ones did when they were left out of the fit.
 """

@@ -3,7 +3,7 @@
 The logits are regressed on all the concepts together, so a concept is not credited with what another labelled one does.
 It could still be credited with an unlabelled cause that comes with it. So each input is paired with its twin: the
 input that looks the most like it to an early layer, among those with the other label. If the concept matters, twins
-differ by at least half of what the regression expects, since a twin lies no nearer than the boundary between the labels.
+differ by at least half of what the regression expects, since a twin lies beyond the boundary between the labels.
 If it only comes with a cause, twins share that cause and hardly differ, and the concept's effect is scaled down.
 """
 
@@ -72,7 +72,7 @@ def _head(tap: Tap, activations: Activations, logits: np.ndarray) -> Head | None
 def _checked_on_twins(
     response: Response, columns: Sequence[Sequence[int]], sample: Sample, states: np.ndarray, looks: np.ndarray
 ) -> Response:
-    """With the `trust` in each column and the `fading` that twins bear out. `looks` are an early layer's activations."""
+    """With the `trust` in each column and the `fading` that twins bear out. `looks` are from an early layer."""
     worlds = sample.worlds
     usual, credible = response.usual(worlds), np.abs(worlds - sample.readings) < 1 - DOUBTED
     remainders, spread = states - usual, usual.std(axis=0) + 1e-3 * usual.std(axis=0).max() + 1e-9

@@ -30,7 +30,7 @@ _TAPS = TypeAdapter(tuple[Tap, ...])
 
 
 def with_reliance(bundle: Bundle, inputs: Sequence[Any], labels: Mapping[str, np.ndarray], rows: np.ndarray) -> Bundle:
-    """Fits both on these `rows`, which must not be the audit's. `labels` are floats by concept, NaN where unlabelled."""
+    """Fits both on these `rows`, which must not be the audit's. `labels` are floats, NaN where unlabelled."""
     network = bundle.network
     table = np.column_stack([labels[mapper.card.concept] for mapper in bundle.mappers])
     unlabelled, rows = np.isnan(table).all(axis=1), np.random.default_rng(0).permutation(rows)
