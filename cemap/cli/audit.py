@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data",
         metavar="PATH",
-        help="a data set from `cemap render`, or with --labels a folder or table of inputs; default: the run's test set",
+        help="a data set from `cemap render`, or with --labels a folder or table; default: the run's test split",
     )
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a table with a row for each input in --data")
     parser.add_argument(

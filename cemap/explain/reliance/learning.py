@@ -25,6 +25,7 @@ from cemap.networks.taps import Activations, Tap
 MOST_INPUTS = 2000  # that a response is fitted to
 TWINS = 150  # for each side of each concept
 DOUBTED = 0.2  # a label to which its mapper gives less than this may be wrong, and would make a false twin
+BORNE_OUT = (0.2, 0.4)  # shares of the expected difference between twins: up to one, no trust; from the other, full
 FADINGS = (0, 0.25, 0.5, 1)  # for a move as large as the usual state's spread
 DECIDING = 0.97  # the share of the logits' variance that a head's channels must account for, in rows left out
 
@@ -95,7 +96,8 @@ def _checked_on_twins(
         expected = usual_logits[twins] - between_logits
         found = (expected * (logits[twins] - logits[rows] - between_logits + usual_logits[rows])).sum(axis=1)
         doubt = found.std() / math.sqrt(len(set(twins)))
-        trust[numbers] = np.clip(2 * (found.mean() + doubt) / (np.square(expected).sum(axis=1).mean() + 1e-12), 0, 1)
+        borne_out = (found.mean() + doubt) / (np.square(expected).sum(axis=1).mean() + 1e-12)
+        trust[numbers] = np.interp(borne_out, BORNE_OUT, (0, 1))
         moves = np.abs(usual[twins] - usual[rows]) / spread
         misses += [np.square(remainders[twins] - remainders[rows] * np.exp(-rate * moves)).sum() for rate in FADINGS]
     return replace(response, trust=trust, fading=FADINGS[int(misses.argmin())] / spread)
