@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -16,16 +16,19 @@ from cemap.inputs.batches import naming_the_input
 from cemap.inputs.preprocessing import Preprocess
 from cemap.inputs.rows import Indexable, Inputs, rows_for
 from cemap.logic import read_ontology
-from cemap.mapping.config import QUICK
+from cemap.mapping.config import QUICK, BundleSearchConfig
 from cemap.networks.borrowing import seeded
 from cemap.networks.wrappers import readable
+
+if TYPE_CHECKING:
+    import owlready2
 
 
 def fit(
     model: torch.nn.Module,
     inputs: Inputs,
     labels: Indexable | PathLike[str],
-    ontology: Any = None,
+    ontology: "str | PathLike[str] | owlready2.Ontology | None" = None,
     outputs: Sequence[str] | Mapping[int, str] | Mapping[str, tuple[float | None, float | None]] | None = None,
     layers: Sequence[str] | str | None = None,
     concepts: Mapping[str, str | Mapping[str, str | None] | None] | None = None,
@@ -37,6 +40,8 @@ def fit(
     few_labels: bool = True,
     learn_rules: bool | None = None,
     given: Sequence[str] | None = None,
+    thorough: bool = False,
+    device: torch.device | str = "cpu",
 ) -> Explainer:
     """Trains a mapper from the model's activations to each labelled concept. The model is left as it was given.
 
@@ -57,13 +62,16 @@ def fit(
     few_labels: where labels are few, also try prototype mappers, and ones that learn from the unlabelled inputs
     learn_rules: learn rules for the outputs that the ontology leaves unexplained; by default only without an ontology
     given: expressions that are true of every input, as in ["Leukocyte"]; reasons show them as assumptions
+    thorough: make the full search for every concept's mapper, which takes many times as long
+    device: where mappers are trained; CUDA is untested
     """
-    seed, model, ontology = checked_seed(seed), readable(model), None if ontology is None else read_ontology(ontology)
+    seed, device, model = checked_seed(seed), _checked_device(device), readable(model)
+    axioms = None if ontology is None else read_ontology(ontology)
     with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
         rows, outputs = rows_for(model, inputs, preprocess), declared_outputs(model, outputs)
         options: dict[str, Any] = {"preprocess": preprocess, "task": task, "scores": scores}
         options |= {"learn_rules": learn_rules, "given": given}
-        problem = pose_problem(model, rows, labels, ontology, outputs, layers, concepts, seed, **options)
+        problem = pose_problem(model, rows, labels, axioms, outputs, layers, concepts, seed, **options)
         with naming_the_input(problem.network, rows):
             bundle = fit_bundle(
                 problem.network,
@@ -73,12 +81,13 @@ def fit(
                 problem.labels.columns,
                 problem.citable,
                 problem.parts,
-                QUICK,
+                BundleSearchConfig() if thorough else QUICK,
                 seed,
                 names=rows.names,
                 origin=problem.labels.origin,
                 attachments=problem.attachments,
                 few_labels=few_labels,
+                device=device,
             )
     warn_if_mostly_wrong(bundle.audit, bundle.network.outputs)
     return Explainer(bundle)
@@ -88,3 +97,10 @@ def checked_seed(seed: Any) -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise CemapError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
     return int(seed)
+
+
+def _checked_device(device: Any) -> torch.device:
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:  # which depends on how torch was built
+        raise CemapError(f'device {device!r} cannot be used: {str(error).splitlines()[0]}. Try "cpu".') from None

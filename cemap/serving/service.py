@@ -11,6 +11,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException, Request
 
 from cemap.errors import CemapError
+from cemap.explain.heat import unmapped
 from cemap.explain.options import Options
 from cemap.networks.inputs import Batch, Input, stacked
 from cemap.serving import bodies
@@ -54,14 +55,17 @@ class Service:
         options = replace(options, method=chosen_method(self.bundles[name].listing.methods, options))
         answer = await self.batcher.explain(Question(name, x, options))
         spec, added = self.bundles[name].input, {}
+        warnings = [note] if (note := spec.note(x)) else []
         if answer.verdict is not None:
             self.metrics.verdict(name, answer.verdict)
             if options.heat_maps:
                 (maps,) = await ask(self.batcher.network.heat_maps, name, stacked([x]), [answer.cited])
                 added["highlights" if spec.form == "text" else "heat_maps"] = maps
-        if note := spec.note(x):
-            added["warnings"] = [*json.loads(answer.json).get("warnings", ()), note]
-        return json.dumps(json.loads(answer.json) | added) if added else answer.json
+                warnings += unmapped(answer.cited, maps)
+        if not (added or warnings):
+            return answer.json
+        found = json.loads(answer.json)
+        return json.dumps(found | added | {"warnings": [*found.get("warnings", ()), *warnings]})
 
     async def explain_each(self, name: str, inputs: list[Any], options: Options) -> list[str]:
         """For each input, the JSON of its explanation or of its error."""

@@ -15,12 +15,20 @@ import cemap.pyfunc
 from cemap.api.explainer import bundle_of
 from cemap.cli import main
 from cemap.inputs.kinds import StoredInput
+from cemap.mapping.config import BundleSearchConfig
 from cemap.serving.api import create_api
 from tests import lights
 from tests.custom.cases import CASES, COUNT
 from tests.page.service import service_of
 
 CHECKED = 6  # inputs
+
+
+@pytest.fixture(autouse=True)
+def hasty(monkeypatch):
+    """Mappers have no part in the scores."""
+    config = BundleSearchConfig(searches=(), epochs=1, local_epochs=1, baselines={"a": ()})
+    monkeypatch.setattr("cemap.api.fit.QUICK", config)
 
 
 def test_every_kind_has_a_case():

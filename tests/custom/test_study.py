@@ -54,6 +54,7 @@ outputs = ["Go"]
 [bundle.mappers]
 searches = []
 epochs = 3
+local_epochs = 2
 learning_rate = 0.1
 baselines = { a = [] }
 """
@@ -164,7 +165,7 @@ def test_the_run_has_results_a_report_and_tracking(finished):
 
     results = [row for row in pq.read_table(finished / "results.parquet").to_pylist() if row["purpose"] == "bundle"]
     assert [row["concept"] for row in results if row["selected"]] == lights.CONCEPTS
-    assert "has some Green" in (finished / "report.html").read_text()
+    assert "something that is green" in (finished / "report.html").read_text()
     client = MlflowClient(tracking_uri(Location.of(finished)))
     runs = client.search_runs([client.get_experiment_by_name("run").experiment_id], "params.purpose = 'audit'")
     assert runs[-1].data.metrics["correct"] == 1
