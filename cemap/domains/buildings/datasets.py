@@ -11,11 +11,12 @@ from cemap.domains.buildings.render import Camera, Dataset
 from cemap.domains.buildings.sampling import main_classes
 from cemap.domains.buildings.scenes import FEATURES
 from cemap.errors import CemapError
-from cemap.explain.audit.interventions import MOST_EXAMPLES
 from cemap.stages import Stage
 from cemap.storage import Location
 from cemap.study.subjects import HELD_OUT, slug
 from cemap.study.tables import label_masks
+
+MOST_EXAMPLES = 2000  # test scenes among which some are rendered again
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cemap.explain.audit import statistics
 from cemap.labels.attributes import Attribute
-from cemap.mapping.mapper import Mapper
+from cemap.mapping.mapper import Mapper, taps_of
 
 
 def concept_scores(mapper: Mapper, labels: np.ndarray, readings: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def concept_scores(mapper: Mapper, labels: np.ndarray, readings: Mapping[str, np
     controls = {name: values[known] for name, values in readings.items() if name != "mappers"}
     rival = controls.get("output_only") if known.any() else None
     return {
-        "layers": [tap.name for tap in mapper.card.taps],
+        "layers": [tap.name for tap in taps_of([mapper])],
         "examples": len(truth),
         "present": int(truth.sum()),
         "balanced_accuracy": statistics.balanced_accuracy(truth, read),
