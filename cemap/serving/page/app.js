@@ -4,7 +4,7 @@ import { startGame } from "./board.js";
 import { byId, fill, make, slot } from "./dom.js";
 import { formFor } from "./form.js";
 import { showResult } from "./result.js";
-import { samples } from "./samples.js";
+import { opening, samples } from "./samples.js";
 import { METHODS } from "./words.js";
 
 const showSamples = slot(byId("samples"));
@@ -47,7 +47,9 @@ async function offerSamples(signal) {
     return explain((signal) => ask(bundle, `samples/${number}`, { signal }));
   };
   const { content, buttons } = samples(bundle, held, (number, button) => use(number, button).then(revealAnswer));
-  if (held.length && !latest && !bundle.game) use(0, buttons[0]);
+  if (held.length && !bundle.game) {
+    opening(bundle, held.length, signal).then((number) => !latest && !signal.aborted && use(number, buttons[number]));
+  }
   return content;
 }
 

@@ -1,5 +1,8 @@
+import { ask } from "./api.js";
 import { make } from "./dom.js";
 import { namedValues } from "./form.js";
+
+const MOST_TRIED = 4;
 
 // A button for each held-out input. `use` gets its number and its button.
 export function samples(bundle, held, use) {
@@ -13,6 +16,21 @@ export function samples(bundle, held, use) {
   const className = held[0]?.preview.picture ? "thumbnails" : "rows";
   const content = held.length > 0 && [make("h2", {}, "Try a held-out sample"), make("div", { className }, buttons)];
   return { content, buttons };
+}
+
+// The number of the sample to show first. A reason that only denies concepts has no map, so one of those is passed over.
+export async function opening(bundle, count, signal) {
+  const hasMaps = ["image", "text"].includes(bundle.form) && bundle.methods[0] === "ontology";
+  try {
+    for (let number = 0; hasMaps && count > 1 && number < Math.min(count, MOST_TRIED); number++) {
+      const body = await ask(bundle, `samples/${number}`, { signal });
+      const { evidence } = await ask(bundle, "explain", { body, signal });
+      if (evidence.observations.some(({ holds }) => holds)) return number;
+    }
+  } catch {
+    // Showing the first sample will report what is wrong.
+  }
+  return 0;
 }
 
 function caption(bundle, { input, values }) {

@@ -55,11 +55,13 @@ def _svg_uri(picture: str) -> str:
 
 def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
     rows = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
+    gallery = read_gallery(run, bundle)
     return {
         "section": {},
         "surrogates": None,
         **bundle,
-        **read_gallery(run, bundle),
+        **gallery,
+        "examples": _in_turn(gallery["examples"]),
         "words": words_of(run / "bundles" / Path(bundle["name"]).name),
         "results": rows,
         "mappers": [row for row in rows if row["purpose"] == "bundle" and row["selected"]],
@@ -70,6 +72,12 @@ def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
         },
         "comparison": _comparison([row for row in rows if row["purpose"] == "comparison"]),
     }
+
+
+def _in_turn(cards: Sequence[Row]) -> list[Row]:
+    """The first of each output, then the second of each, so that the few at the top are not all alike."""
+    outputs = [(card["explanation"]["output"]["concept"], card["explanation"]["output"]["holds"]) for card in cards]
+    return [cards[n] for n in sorted(range(len(cards)), key=lambda n: outputs[:n].count(outputs[n]))]
 
 
 def _comparison(rows: Sequence[Row]) -> dict[str, dict[str, float]]:
