@@ -1,7 +1,7 @@
 import { callout, folded, make, note } from "./dom.js";
 import { capitalised, chance, isAgent, listed, said } from "./words.js";
 
-const MOST_STEPS = 6; // shown unfolded; an agent's proof is mostly about the actions that it did not take
+const MOST_STEPS = 8; // shown unfolded; an agent's proof is mostly about the actions that it did not take
 const SOURCES = {
   learned: ["Learned rule", "cemap learned it from the network's outputs. It describes the network, and need not be true of the world."],
   soft: ["Soft rule", "It is one of the ontology's own axioms, marked as having exceptions."],
