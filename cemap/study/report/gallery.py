@@ -23,6 +23,7 @@ from cemap.study.tables import read_rows
 
 FORMAT, VERSION = "cemap-gallery", 1
 EXAMPLES, HEAT_MAPS, SURROGATE_EXAMPLES = 8, 3, 4
+LOCATED = ("image", "text")  # the forms of input in which a concept has a position
 CHARACTERS = 800  # of a text
 FAINT = 0.3  # a highlight below this share of its concept's heaviest is left out
 
@@ -80,12 +81,14 @@ def _cards(
     bundle: Bundle, names: Sequence[str], inputs: Sequence[Any], truths: Sequence[Mapping[str, Any]]
 ) -> list[Card]:
     explainer = Explainer(bundle)
-    explanations = explainer.explain_batch(inputs)
-    if bundle.network.input.form in ("image", "text"):
+    plain = located = explainer.explain_batch(inputs)
+    if bundle.network.input.form in LOCATED:
         with suppress(CemapError):  # not every network has feature maps
-            explanations = explainer.explain_batch(inputs, heat_maps=True)
-    rows = zip(names, inputs, explanations, truths, strict=True)
-    return [{"name": name, **_shown(bundle, x, told), **_judged(told, truth)} for name, x, told, truth in rows]
+            located = explainer.explain_batch(inputs, heat_maps=True)
+    return [
+        {"name": name, **_shown(bundle, x, with_maps), **_judged(explanation, truth)}
+        for name, x, with_maps, explanation, truth in zip(names, inputs, located, plain, truths, strict=True)
+    ]
 
 
 def _shown(bundle: Bundle, x: Any, explanation: Explanation) -> Card:
@@ -103,6 +106,7 @@ def _shown(bundle: Bundle, x: Any, explanation: Explanation) -> Card:
         "values": ", ".join(named) if is_state else preview.values,
         "passages": text and passages(text, {concept: highlights.get(concept, ()) for concept in cited}),
         "heat_maps": {each: picture_uri(overlay(pixels, maps[each], 128)) for each in mapped if pixels is not None},
+        "unmapped": [each for each in cited if each not in maps | highlights and spec.form in LOCATED],
     }
 
 
@@ -124,9 +128,8 @@ def passages(text: str, highlights: Mapping[str, Sequence[Highlight]]) -> list[t
 
 def _judged(explanation: Explanation, truth: Mapping[str, Any]) -> Card:
     label, claims = truth.get(explanation.output.concept), explanation.evidence.observations
-    told = explanation.to_dict()
     return {
-        "explanation": {key: value for key, value in told.items() if key not in ("heat_maps", "highlights")},
+        "explanation": explanation.to_dict(),
         "output_right": None if label is None else label == explanation.output.holds,
         "correct": is_correct(explanation, truth),
         "false": [vars(claim) for claim in claims if truth.get(claim.concept) == (not claim.holds)],
