@@ -15,7 +15,7 @@ from cemap.storage import Location
 KINDS = ("dataset", "network", "activations", "mappers", "episodes", "rules", "surrogate", "audit", "labels")
 VERSIONS = dict.fromkeys(KINDS, 1)
 # Raise one when the same settings would give another result, so that run folders make it again.
-RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 2, "report": 3}
+RECIPES = {"dataset": 1, "network": 1, "activations": 2, "mappers": 2, "bundle": 3, "report": 3}
 RECIPES |= {"episodes": 1, "rules": 1, "surrogate": 1, "audit": 1, "labels": 1}
 MANIFEST, WORK = "_manifest.json", "_work.json"  # Parquet readers pass over names that begin with an underscore
 

@@ -12,6 +12,7 @@ from cemap.bundle.bundle import Bundle
 from cemap.explain.audit import audit
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.explain.justifiers import justifier_for
+from cemap.explain.reliance import with_reliance
 from cemap.fitting.constraints import constraint_for
 from cemap.inputs.batches import batches
 from cemap.logic import Ontology
@@ -158,6 +159,7 @@ def fit_bundle(
             del splits
     origin = {"domain": "fit", "seed": seed, **(origin or {})}
     bundle = bundled(network, mappers, ontology, min_belief, origin, attachments or {})
+    bundle = with_reliance(bundle, inputs, labels, np.concatenate([parts["train"], parts["validation"]]))
     if not len(test):
         return bundle
     is_test = np.isin(np.arange(len(inputs)), test)

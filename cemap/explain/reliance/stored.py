@@ -23,7 +23,7 @@ from cemap.networks.taps import Tap
 
 T = TypeVar("T", Cloud, Regression)
 
-RESPONSE, FAMILIARITY = "response.safetensors", "familiarity.safetensors"
+RESPONSE, FAMILIARITY = FILES = "response.safetensors", "familiarity.safetensors"
 ENOUGH_INPUTS = 400  # where fewer are labelled, the mappers label some more
 
 _TAPS = TypeAdapter(tuple[Tap, ...])

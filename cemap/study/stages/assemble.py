@@ -11,6 +11,7 @@ import torch
 from cemap.api.comparison import compare
 from cemap.bundle.bundle import Bundle, write_bundle
 from cemap.bundle.manifest import Manifest, open_manifest, whole_manifest
+from cemap.explain.reliance import FILES
 from cemap.fitting.sequence import bundled
 from cemap.progress import Progress
 from cemap.ray_runtime.cluster import Cluster
@@ -18,7 +19,7 @@ from cemap.ray_runtime.trials import run_trials
 from cemap.seeds import derive_seed
 from cemap.stages import RECIPES, Stage, key_of
 from cemap.storage import Location
-from cemap.study.stages.audits import audit_dataset
+from cemap.study.stages.audits import audit_dataset, with_reliance_from
 from cemap.study.stages.search import SearchJob, chosen_mappers
 from cemap.study.stages.surrogates import SurrogateJob, stored_inputs
 from cemap.study.subjects import Subject
@@ -28,7 +29,7 @@ TITLE, UNIT = "Bundle and audit", "bundles"
 
 @dataclass(frozen=True)
 class Assembly:
-    """As a job it audits. `write` then makes the bundle."""
+    """As a job it fits the network's response, and audits. `write` then makes the bundle."""
 
     subject: Subject
     searches: Sequence[SearchJob]
@@ -70,7 +71,10 @@ class Assembly:
             return open_manifest(folder)
 
     def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
-        subject, bundle = self.subject, self._bundle()
+        subject = self.subject
+        bundle = with_reliance_from(self._bundle(), [subject.splits["train"], subject.splits["validation"]])
+        for name in bundle.attachments.keys() & FILES:
+            (self.stage.folder / name).write_bytes(bundle.attachments[name])
         rows: Sequence[dict[str, Any]] = ()
         if bundle.surrogates.keys() - {"action_influence"}:
             train, test = (stored_inputs(subject.splits[part]) for part in ("train", "test"))
@@ -80,8 +84,10 @@ class Assembly:
         on_step()
 
     def write(self) -> None:
-        found = self.stage.manifest
-        write_bundle(replace(self._bundle(), audit=found["audit"], comparison=tuple(found["comparison"])), self.folder)
+        found, bundle = self.stage.manifest, self._bundle()
+        fitted = {name: (self.stage.folder / name).read_bytes() for name in found["files"].keys() & FILES}
+        bundle = replace(bundle, attachments={**bundle.attachments, **fitted})
+        write_bundle(replace(bundle, audit=found["audit"], comparison=tuple(found["comparison"])), self.folder)
 
     def _bundle(self) -> Bundle:
         mappers: dict[Any, Any] = {}

@@ -1,17 +1,31 @@
-"""Auditing a bundle on a stored data set. Starts no Ray."""
+"""Fitting a bundle's reliance and auditing it, on stored data sets. Starts no Ray."""
 
 import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch.utils.data import ConcatDataset
 
 from cemap.bundle.bundle import Bundle
 from cemap.errors import CemapError
 from cemap.explain.audit import Audit, audit
 from cemap.explain.audit.edits import Edit
 from cemap.explain.justifiers import justifier_for
+from cemap.explain.reliance import with_reliance
 from cemap.stages import MANIFEST, Stage
 from cemap.storage import Location
 from cemap.study.tables import StoredInputs, float_labels, read_columns
 
 MOST_EXAMPLES = 10_000
+
+
+def with_reliance_from(bundle: Bundle, datasets: Sequence[Stage]) -> Bundle:
+    table = read_columns(datasets, [mapper.card.concept for mapper in bundle.mappers])
+    labels = {name: float_labels(table[name]) for name in table.column_names}
+    parts: list[Any] = [StoredInputs(each, each.manifest["examples"]) for each in datasets]
+    inputs: Any = ConcatDataset(parts)
+    return with_reliance(bundle, inputs, labels, np.arange(len(table)))
 
 
 def audit_dataset(bundle: Bundle, dataset: Stage, edits: Stage | None = None) -> Audit:
