@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from cemap.errors import CemapError, require_within
+from cemap.bounds import bounded
+from cemap.errors import CemapError
 
 END = -1  # in place of the next state, once a game is over
 GAMES_PER_ROUND = 20  # played side by side, so that the network runs on batches
@@ -34,18 +35,13 @@ class Game:
 
 @dataclass(frozen=True)
 class QLearning:
-    games: int = 10_000
-    updates_per_game: int = 1
-    batch_size: int = 64
-    learning_rate: float = 0.002  # at the peak of the schedule
-    discount: float = 0.9
-    exploration: float = 0.5  # the share of random moves falls from 1 to this over the first half of the games
-
-    def __post_init__(self) -> None:
-        require_within(GAMES_PER_ROUND, 1_000_000, self, "games")
-        require_within(1, 1024, self, "updates_per_game", "batch_size")
-        require_within(1e-8, 10, self, "learning_rate")
-        require_within(0, 1, self, "discount", "exploration")
+    games: int = bounded(10_000, GAMES_PER_ROUND, 1_000_000)
+    updates_per_game: int = bounded(1, 1, 1024)
+    batch_size: int = bounded(64, 1, 1024)
+    learning_rate: float = bounded(0.002, 1e-8, 10)  # at the peak of the schedule
+    discount: float = bounded(0.9, 0, 1)
+    # The share of random moves falls from 1 to this over the first half of the games.
+    exploration: float = bounded(0.5, 0, 1)
 
     @property
     def rounds(self) -> int:

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import json
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +13,8 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from cemap.errors import CemapError, require_within
+from cemap.bounds import bounded
+from cemap.errors import CemapError
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.formats import require_known_version
 from cemap.mapping.config import BundleSearchConfig, SearchConfig
@@ -36,15 +37,13 @@ class Comparison:
     """The paper's experiment: DARTS-CM against the manual mappers, on the dense layers, with balanced sets."""
 
     concepts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by main class
-    train: int = 750
-    validation: int = 250
-    test: int = 1000
-    together: int = 3  # concepts in one Tune trial, which train as one population
+    train: int = bounded(750, 2, MAX_EXAMPLES)
+    validation: int = bounded(250, 2, MAX_EXAMPLES)
+    test: int = bounded(1000, 2, MAX_EXAMPLES)
+    together: int = bounded(3, 1, 1000)  # concepts in one Tune trial, which train as one population
     mappers: SearchConfig = field(default_factory=SearchConfig)
 
     def __post_init__(self) -> None:
-        require_within(2, MAX_EXAMPLES, self, "train", "validation", "test")
-        require_within(1, 1000, self, "together")
         if self.train % 2 or self.validation % 2 or self.test % 2:
             raise ValueError("train, validation and test must be even, so that half of each set has the concept")
 
@@ -54,25 +53,16 @@ class Bundling:
     """The mappers that explanations use."""
 
     layers: LayerChoice = "auto"
-    min_belief: float = MIN_BELIEF
-    together: int = 8
+    min_belief: float = bounded(MIN_BELIEF, 0.5, 1)
+    together: int = bounded(8, 1, 1000)
     few_labels: bool = True  # where labels are few, also try prototype and semi-supervised mappers
     mappers: BundleSearchConfig = field(default_factory=BundleSearchConfig)
-
-    def __post_init__(self) -> None:
-        require_within(1, 1000, self, "together")
-        require_within(0.5, 1, self, "min_belief")
 
 
 @dataclass(frozen=True)
 class Resources:
-    gpu_share: float = 0.25  # of one GPU, for each trial or extracting actor
-    cpus: int | None = None  # for each of them; by default the CPUs are shared out
-
-    def __post_init__(self) -> None:
-        require_within(0, 1, self, "gpu_share")
-        if self.cpus is not None:
-            require_within(1, 1024, self, "cpus")
+    gpu_share: float = bounded(0.25, 0, 1)  # of one GPU, for each trial or extracting actor
+    cpus: int | None = bounded(None, 1, 1024)  # for each of them; by default the CPUs are shared out
 
 
 @dataclass(frozen=True)
@@ -145,15 +135,24 @@ def _describe(error: Any, schema: type) -> str:
     # Pydantic adds the name of each type that it tried for a union.
     place = ".".join(str(name) for name in error["loc"] if name != "int" and "[" not in str(name))
     if error["type"] == "unexpected_keyword_argument":
-        table: Any = schema
-        for name in error["loc"][:-1]:
-            table = get_type_hints(table).get(name, table)
-            table = next(filter(dataclasses.is_dataclass, get_args(table)), table)  # a table that may be left out
-        keys = [key.name for key in dataclasses.fields(table)] if dataclasses.is_dataclass(table) else []
+        keys = list(_keys_beside(error["loc"], schema))
         return f"{place} is not a setting. {did_you_mean(error['loc'][-1], keys) if keys else ''}"
+    if error["type"] in ("greater_than_equal", "less_than_equal"):
+        table, _, key = place.rpartition(".")
+        if "ge" in (bounds := _keys_beside(error["loc"], schema).get(key, {})):
+            return f"in [{table}], {key} must be from {bounds['ge']:,} to {bounds['le']:,}, not {error['input']}."
     if error["type"] == "missing":
         return f"{place} must be given."
     if error["type"] == "value_error":
         return f"in [{place}], {error['ctx']['error']}." if place else f"{error['ctx']['error']}."
     expected = error["msg"].replace("Input should", "should").replace("an object", "a table")
     return f"{place}: {expected}, not {json.dumps(error['input'], ensure_ascii=False)[:60]}."
+
+
+def _keys_beside(place: Sequence[Any], schema: type) -> dict[str, Mapping[str, Any]]:
+    """The keys of the table that holds this place, each with its field's metadata."""
+    table: Any = schema
+    for name in place[:-1]:
+        table = get_type_hints(table).get(name, table)
+        table = next(filter(dataclasses.is_dataclass, get_args(table)), table)  # a table that may be left out
+    return {key.name: key.metadata for key in dataclasses.fields(table)} if dataclasses.is_dataclass(table) else {}
