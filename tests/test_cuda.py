@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import cemap
+from cemap.inputs.kinds import ImageInput
 from cemap.mapping.config import SearchConfig
 from cemap.mapping.design import design_mappers, select
 from cemap.networks.cnn import CnnTemplate
-from cemap.networks.inputs import ImageInput
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.outputs import Outputs
 from cemap.networks.taps import Tap

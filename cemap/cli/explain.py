@@ -134,8 +134,8 @@ def _print_highlights(concept: str, spans: Sequence[Mapping[str, Any]], text: st
 def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list[dict[str, float]]:
     from cemap.labels import read_labels
 
-    outputs, remembered = bundle.network.outputs.concepts, bundle.origin.get("columns")
-    table = read_labels(labels, bundle.ontology, outputs=outputs, names=inputs, remembered=remembered)
+    outputs = bundle.network.outputs.concepts
+    table = read_labels(labels, bundle.ontology, outputs=outputs, names=inputs, origin=bundle.origin)
     return [{name: column[row] for name, column in table.columns.items()} for row in range(len(inputs))]
 
 

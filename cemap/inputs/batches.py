@@ -20,10 +20,6 @@ from cemap.networks.main_network import BATCH_SIZE, MainNetwork
 KEPT_BYTES = 512 * 2**20
 
 
-def prepare(x: Any, spec: Input) -> Batch:
-    return spec.prepare(x)
-
-
 def listed(xs: Any, spec: Input) -> Rows:
     """Several inputs, as something that can be indexed without holding them all."""
     if spec.form in ("text", "table") and is_sheet(xs):

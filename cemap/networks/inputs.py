@@ -7,7 +7,6 @@ A kind is a frozen dataclass, whose fields are the preprocessing that a bundle s
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -140,10 +139,3 @@ def stacked(inputs: Sequence[Any]) -> Batch:
     if isinstance(inputs[0], np.ndarray | np.generic):
         return np.stack(inputs)
     return np.fromiter(inputs, object, len(inputs))
-
-
-def __getattr__(name: str) -> Any:
-    """Until every import of a kind names `cemap.inputs.kinds`."""
-    if name in ("ArrayInput", "DictInput", "ImageInput"):
-        return getattr(import_module("cemap.inputs.kinds"), name)
-    raise AttributeError(name)
