@@ -22,6 +22,7 @@ from cemap.logic.syntax import THING, Axiom, Concept, Individual, Observation, O
 T = TypeVar("T")
 
 _MEMORY = 50_000  # in clauses, or their worth in other things remembered
+_HELD = 4 * limits.OBSERVATIONS
 _CANDIDATES = 64  # at least this many are sought, to choose the best few from
 
 
@@ -164,6 +165,8 @@ class Reasoner:
         self._maps: dict[tuple[int, ...], CoreMap] = {}
         self._consistent: dict[frozenset[int], bool] = {}
         self._justified: dict[tuple[frozenset[Observation], Observation | None], Justification] = {}
+        self._literals: dict[int, int] = {}  # by the id of an observation
+        self._held: list[Observation] = []  # keeps those ids from being given to other objects
         self._axiom_of = dict(zip(self._tableau.encoding.selectors, self._axioms, strict=True))
 
     def _begin(self, observations: Sequence[Observation], effort: int | None = None) -> list[int]:
@@ -174,7 +177,18 @@ class Reasoner:
         if self._tableau.worn or remembered + sum(100 + known.clauses for known in self._maps.values()) > _MEMORY:
             self._renew()
         self._tableau.effort = Effort(effort)
-        return [self._literal(one.concept) if one.holds else -self._literal(one.concept) for one in observations]
+        known = self._literals.get
+        return [known(id(one)) or self._observed(one) for one in observations]
+
+    def _observed(self, observation: Observation) -> int:
+        """Hashing a concept takes longer than most questions, so observations are remembered by their identity."""
+        if len(self._held) >= _HELD:
+            self._literals.clear()
+            self._held.clear()
+        literal = self._literal(observation.concept) * (1 if observation.holds else -1)
+        self._held.append(observation)
+        self._literals[id(observation)] = literal
+        return literal
 
     def _literal(self, concept: Concept) -> int:
         if (literal := self._tableau.encoding.known.get(concept)) is None:
