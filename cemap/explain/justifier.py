@@ -25,7 +25,7 @@ from cemap.explain.reasons.seen import Columns, Seen, Subset, bits_of, numbers_i
 from cemap.explain.reasons.wording import rule_lines, summary
 from cemap.labels.attributes import Attribute, attributes_for
 from cemap.logic import Justification, Observation, Ontology, phrase
-from cemap.logic.english.words import listed
+from cemap.logic.english.phrases import statement
 from cemap.logic.marks import is_marked
 from cemap.logic.syntax import asserted
 from cemap.networks.outputs import Outputs
@@ -153,9 +153,7 @@ class Justifier:
         stated = [number for number in changed if end >> number & 1 or seen.groups[number] not in replaced]
         then = f"{'it' if is_proof else 'as a rule it'} {self._phrase(goal)}"
         if changed:
-            text = (
-                f"If instead it {listed(list(map(self._phrase, self.worlds.observations(end, stated))))}, then {then}."
-            )
+            text = f"If instead {statement(self.ontology, self.worlds.observations(end, stated))}, then {then}."
         elif start != seen.world:
             text = f"What it saw conflicts. If the doubtful part is wrong, then {then}."
         elif any(seen.belief(subset) >= self.min_belief for subset in self.subsets(seen, goal)[:1]):

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from cemap.explain.explanation import Reason
 from cemap.explain.reasons.knowledge import Knowledge
 from cemap.logic import Justification, Observation, Ontology, phrase
+from cemap.logic.english.phrases import statement
 from cemap.logic.english.proofs import narrate
-from cemap.logic.syntax import all_of, asserted
+from cemap.logic.syntax import asserted
 from cemap.rules.learning.record import Record
 
 MOST_WORDS = 45  # in a proof that is told in full
@@ -30,7 +31,7 @@ def summary(
     if others := len(observations) - len(named):
         opening += f", with {others} more observation{'s' * (others > 1)}"
     if assumed:
-        opening += f" (assuming that it {phrase(ontology, Observation(all_of(tuple(map(asserted, assumed))), True))})"
+        opening += f" (assuming that {statement(ontology, assumed)})"
     if reason.rules:
         return f"{opening}. {_exceptions(reason)}"
     last = proof.steps[-1].text if len(proof.steps) > 1 else ""
@@ -50,9 +51,9 @@ def rule_lines(knowledge: Knowledge, record: Record | None) -> list[str]:
     lines = []
     for rule in knowledge.rules:
         right, support = record.measure(rule.literals, rule.unit, rule.holds) if record else (0, 0)
-        facts = all_of(tuple(map(asserted, knowledge.hard.observations(rule.held, rule.subset))))
-        condition = phrase(knowledge.ontology, Observation(facts, True))
+        facts = sorted(knowledge.hard.observations(rule.held, rule.subset), key=lambda each: not each.holds)
+        condition = statement(knowledge.ontology, facts)
         output = phrase(knowledge.ontology, Observation(knowledge.targets[rule.unit], rule.holds))
         measured = f"{right / support:.0%} of {support:,} held out" if support else "untested"
-        lines.append((rule.unit, not rule.holds, -support, f"If it {condition}, it {output} ({measured})."))
+        lines.append((rule.unit, not rule.holds, -support, f"If {condition}, it {output} ({measured})."))
     return [line for *_, line in sorted(lines)]

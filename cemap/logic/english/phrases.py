@@ -61,6 +61,11 @@ def phrase(ontology: Ontology, observation: Observation) -> str:
     return Phrases(ontology).predicate(asserted(observation))
 
 
+def statement(ontology: Ontology, observations: Sequence[Observation]) -> str:
+    """That they all hold, with its subject: "its colour is red and it has a porch"."""
+    return Phrases(ontology).statement(list(map(asserted, observations)))
+
+
 @dataclass(frozen=True)
 class _Predicate:
     verb: str
@@ -85,6 +90,13 @@ class Phrases:
         found = self._predicate(concept, many)
         return f"{found.verb} {found.rest}".strip()
 
+    def statement(self, facts: Sequence[Concept]) -> str:
+        """A column of labels is the subject of its own clause, and "it" is that of the rest."""
+        columns = {fact: clause for fact in _parts(all_of(tuple(facts)), And) if (clause := self._about_column(fact))}
+        others = [fact for fact in _parts(all_of(tuple(facts)), And) if fact not in columns] if columns else facts
+        rest = [f"it {self.predicate(all_of(tuple(others)))}"] if others or not columns else []
+        return listed([*columns.values(), *rest])
+
     def noun(self, concept: Concept) -> str | None:
         """The noun for a named class, without an article. None if its name is not a noun."""
         if not isinstance(concept, Class) or concept in (THING, NOTHING) or is_output(concept):
@@ -105,6 +117,18 @@ class Phrases:
         if isinstance(member, Individual):
             return words.words(member, self._names)
         return f'"{member.text}"' if local_name(member.datatype) in ("string", "anyURI") else member.text
+
+    def _about_column(self, fact: Concept) -> str | None:
+        holds, inner = (False, fact.operand) if isinstance(fact, Not) else (True, fact)
+        if not (isinstance(inner, Restriction) and inner.quantifier == "some" and inner.property.iri.startswith(CEMAP)):
+            return None
+        filler, (_, role) = inner.filler, words.relation(inner.property, self._names)
+        subject = f"its {role} {'are' if words.is_plural(role) else 'is'}"
+        if role and isinstance(filler, OneOf) and len(filler.members) == 1:
+            return f"{subject} {'not ' * (not holds)}{_unquoted(self.member(filler.members[0]))}"
+        if role and isinstance(filler, Facets) and len(filler.bounds) == 1 and _bounds(filler):
+            return f"{subject} {_bounds(filler, opposite=not holds)}"
+        return None
 
     def _predicate(self, concept: Concept, many: bool) -> _Predicate:
         holds, inner = True, concept

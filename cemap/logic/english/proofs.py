@@ -41,10 +41,7 @@ def narrate(ontology: Ontology, facts: Sequence[Concept], steps: Sequence[Infere
 
 def state(ontology: Ontology, step: Inference) -> str:
     """One step by itself, without its rules."""
-
-    def it(facts: Sequence[Concept]) -> str:
-        return f"it {Phrases(ontology).predicate(all_of(tuple(facts)))}"
-
+    it = Phrases(ontology).statement
     if step.supposed:
         return f"Suppose {it(step.results)}."
     if step.results == (NOTHING,):
@@ -61,7 +58,7 @@ class _Teller:
         self.facts = tuple(dict.fromkeys([*used, *facts]))
 
     def it(self, facts: Sequence[Concept]) -> str:
-        return f"it {self.phrases.predicate(all_of(tuple(facts)))}"
+        return self.phrases.statement(facts)
 
     def opening(self) -> str:
         goal = self.goal
