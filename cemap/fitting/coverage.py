@@ -14,8 +14,8 @@ from cemap.explain.reasons.seen import numbers_in
 from cemap.explain.reasons.worlds import Worlds
 from cemap.logic import Concept, Observation
 from cemap.logic.syntax import Axiom, all_of, asserted
-from cemap.rules.learning.conjunctions import learn
-from cemap.rules.learning.record import UNLABELLED, Literal, Record
+from cemap.rules.learning.conjunctions import Literals, learn
+from cemap.rules.learning.record import UNLABELLED, Record
 
 ENOUGH = 0.9  # an output that is justified for this share of its rows gets no advice
 ADVISED = 5  # outputs, the worst first
@@ -110,7 +110,7 @@ def justified_rows(knowledge: Knowledge, record: Record, exclusive: bool) -> np.
     return found
 
 
-def coverage(knowledge: Knowledge, record: Record, literals: Sequence[Literal], exclusive: bool) -> Coverage:
+def coverage(knowledge: Knowledge, record: Record, literals: Literals, exclusive: bool) -> Coverage:
     """`record` has the network's answers, or the true classes, or neither. A proposed axiom is made of `literals`."""
     if (is_answered := (record.answers != UNLABELLED).any(axis=1)).any():
         record = record.take(is_answered)
@@ -134,7 +134,7 @@ def _advised(
     found: OutputCoverage,
     knowledge: Knowledge,
     record: Record,
-    literals: Sequence[Literal],
+    literals: Literals,
     head: tuple[int, bool],
     lacking: np.ndarray,
 ) -> OutputCoverage:

@@ -14,8 +14,8 @@ from cemap.labels import Labels
 from cemap.labels.attributes import Attribute, attributes_for
 from cemap.logic import Observation, Ontology, extended
 from cemap.logic.marks import assumption, learned
-from cemap.rules.learning.conjunctions import learn
-from cemap.rules.learning.record import Literal, Record
+from cemap.rules.learning.conjunctions import DENIAL, PLAIN, VAGUE, Literals, learn
+from cemap.rules.learning.record import Record
 from cemap.rules.learning.thresholds import learn_thresholds
 
 CHECKED_ROWS = 1000
@@ -27,7 +27,7 @@ class Grounding:
 
     knowledge: Knowledge
     record: Record
-    literals: Sequence[Literal]
+    literals: Literals
     exclusive: bool
 
     @classmethod
@@ -83,11 +83,13 @@ def knowledge_of(ontology: Ontology, concepts: Sequence[str], outputs: Sequence[
     return Knowledge(ontology, list(map(ontology.parse, concepts)), list(map(ontology.parse, outputs)))
 
 
-def literals_of(concepts: Sequence[str], attributes: Sequence[Attribute]) -> list[Literal]:
-    """What a rule may say. A column with two values is never denied, since its other value says the same."""
-    pairs = {
-        c for a in attributes_for(concepts, attributes) if a.is_exhaustive and len(a.concepts) == 2 for c in a.concepts
+def literals_of(concepts: Sequence[str], attributes: Sequence[Attribute]) -> Literals:
+    """A column with two values is never denied, since its other value says the same."""
+    denials = {
+        concept: VAGUE if each.values else PLAIN if each.thresholds else DENIAL
+        for each in attributes_for(concepts, attributes)
+        if not (each.is_exhaustive and len(each.concepts) == 2)
+        for concept in each.concepts
     }
-    return [
-        (n, holds) for holds in (True, False) for n, concept in enumerate(concepts) if holds or concept not in pairs
-    ]
+    affirmed = {(number, True): float(PLAIN) for number in range(len(concepts))}
+    return affirmed | {(n, False): denials[concept] for n, concept in enumerate(concepts) if concept in denials}

@@ -89,7 +89,7 @@ def meaning_of(
         kind = "binary"
     elif not task and values != "logits":
         kind = "multiclass" if _sum_to_one(probabilities) else "multilabel"
-    kind = kind or (_task(classes, ontology, columns) if ontology else "multiclass")
+    kind = kind or (_task(classes, ontology, columns) if ontology else _labelled_task(classes, columns))
     if kind == "binary" and values == "logits" and not scores:
         _warn_if_no_logit(raw, classes[0], ontology, columns)
     return Outputs(kind, classes, values)
@@ -152,6 +152,12 @@ def _within_one(values: np.ndarray) -> bool:
 
 def _sum_to_one(values: np.ndarray) -> bool:
     return values.shape[1] > 1 and bool(np.abs(values.sum(axis=1) - 1).max() < TOLERANCE)
+
+
+def _labelled_task(classes: Sequence[str], columns: Mapping[str, np.ndarray]) -> str:
+    """One class for each input, unless the labels give several."""
+    held = sum((columns[name] == 1 for name in classes if name in columns), np.zeros(1))
+    return "multilabel" if (held > 1).sum() > NOISE * (held > 0).sum() else "multiclass"
 
 
 def _task(classes: Sequence[str], ontology: Ontology, columns: Mapping[str, np.ndarray]) -> str:

@@ -2,12 +2,14 @@
 
 A beam search proposes conjunctions in which every part raises the precision. Weighted covering, as in CN2-SD (Lavrač
 and colleagues, 2004), then chooses among them. An input that a chosen rule covers still counts a little, so that it
-gets a second reason for when a mapper is unsure of the first.
+gets a second reason for when a mapper is unsure of the first. A vague rule, which says only what a category is not, is
+chosen for the inputs that have no reason at all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,16 +18,18 @@ from cemap.rules.learning.record import Literal, Record
 
 LONGEST = 3  # literals in a rule
 BEAM = 150
-PRECISION = 0.8  # the least, on the inputs that a rule is learned from
+PRECISION = 0.75  # the least, on the inputs that a rule is learned from
 FALLBACK_PRECISION = 0.6  # for an answer that would otherwise have no rule for most of its inputs
 SUPPORT = 0.02  # the least share of all inputs that a rule covers, or a fifth of its answer's inputs if that is fewer
 FEWEST = 3  # inputs that a rule covers
 MISTAKE = 2.0  # what an input with another answer costs, where one with this answer earns 1
-STILL_COUNTS = 0.4  # the share of its weight that an input keeps each time that it is covered
+STILL_COUNTS = 0.3  # the share of its weight that an input keeps each time that it is covered
 SIGNIFICANCE = 2.5  # standard deviations by which each literal must raise the precision
 MOST_RULES = 12  # for one answer
+PLAIN, DENIAL, VAGUE = 1, 1.5, 2.5  # how much a literal lengthens a rule
 
 Body = tuple[Literal, ...]
+Literals = Mapping[Literal, float]  # what a rule may say, each with its length
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,7 @@ class _Candidates:
     precision: np.ndarray
 
 
-def learn(
-    record: Record, literals: Sequence[Literal], unit: int, holds: bool, wanted: np.ndarray | None = None
-) -> list[Body]:
+def learn(record: Record, literals: Literals, unit: int, holds: bool, wanted: np.ndarray | None = None) -> list[Body]:
     """Rules for the answer, the most useful first. Only the `wanted` inputs need one."""
     answered = record.answers[:, unit] >= 0
     record, wanted = record.take(answered), (answered if wanted is None else wanted)[answered]
@@ -45,14 +47,11 @@ def learn(
     wanted = wanted & is_right
     fewest = max(FEWEST, min(SUPPORT * len(record), is_right.sum() / 5))
     meets = np.array([record.meets([each]) for each in literals]).reshape(len(literals), len(record))
-    useful = np.flatnonzero(((meets & is_right).sum(axis=1) >= fewest) & (meets & wanted).any(axis=1))
-    if not len(useful):
+    is_useful = ((meets & is_right).sum(axis=1) >= fewest) & (meets & wanted).any(axis=1)
+    if not is_useful.any():
         return []
-    literals, found = [literals[number] for number in useful], _propose(meets[useful], is_right, fewest)
-    # A denial is harder to picture than a thing that is there.
-    lengths = np.array(
-        [sum(1.5 - literals[n][1] / 2 for n in body) + all(not literals[n][1] for n in body) for body in found.bodies]
-    )
+    kept, found = list(compress(literals, is_useful)), _propose(meets[is_useful], is_right, fewest)
+    lengths = [[literals[kept[number]] for number in body] for body in found.bodies]
     chosen: list[int] = []
     for least in (PRECISION, FALLBACK_PRECISION):
         weights = wanted * STILL_COUNTS ** found.meets[chosen].sum(axis=0)
@@ -60,7 +59,7 @@ def learn(
             better_than_chance = (1 + is_right.mean()) / 2
             allowed = np.flatnonzero(found.precision >= max(least, better_than_chance))
             chosen += _cover(found, allowed, is_right, weights, lengths, MISTAKE * (least == PRECISION) or 1, chosen)
-    return [tuple(literals[number] for number in found.bodies[each]) for each in chosen[:MOST_RULES]]
+    return [tuple(kept[number] for number in found.bodies[each]) for each in chosen[:MOST_RULES]]
 
 
 def _propose(meets: np.ndarray, is_right: np.ndarray, fewest: float) -> _Candidates:
@@ -109,20 +108,23 @@ def _cover(
     allowed: np.ndarray,
     is_right: np.ndarray,
     weights: np.ndarray,
-    lengths: np.ndarray,
+    lengths: Sequence[Sequence[float]],
     mistake: float,
     earlier: Sequence[int],
 ) -> list[int]:
     meets, chosen = found.meets[allowed].astype(np.float32), list[int]()
     weights, bodies = np.where(is_right, weights, -mistake), [set(found.bodies[each]) for each in allowed]
     is_open = np.array([not any(body >= set(found.bodies[each]) for each in earlier) for body in bodies], bool)
+    is_vague = np.array([VAGUE in lengths[each] for each in allowed], bool)
+    prices = np.array([0.9 + 0.1 * (sum(lengths[each]) + (PLAIN not in lengths[each])) for each in allowed])
     least = max(FEWEST - 1.5, 0.02 * is_right.sum())
     while is_open.any() and len(chosen) < MOST_RULES:
-        gains = np.where(is_open, meets @ weights / (0.9 + 0.1 * lengths[allowed]), 0)
+        firsts = np.where(is_right & (weights < 1), 0, weights)
+        gains = np.where(is_vague, meets @ firsts, meets @ weights) / prices * is_open
         if gains[best := int(gains.argmax())] < least:
             break
         chosen.append(int(allowed[best]))
-        weights[meets[best] > 0] *= STILL_COUNTS
+        weights[(meets[best] > 0) & is_right] *= STILL_COUNTS
         is_open &= [not body >= bodies[best] for body in bodies]
     parts = [set(found.bodies[each]) for each in chosen]
     return [each for each, body in zip(chosen, parts, strict=True) if not any(other < body for other in parts)]
