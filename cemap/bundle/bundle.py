@@ -1,15 +1,16 @@
 """A main network, its mappers and the ontology in one folder: JSON, safetensors and OWL, never pickle."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from safetensors import SafetensorError
+from torch import nn
 
 from cemap import __version__
 from cemap.bundle.manifest import (
@@ -43,6 +44,8 @@ if TYPE_CHECKING:
     from cemap.storage import Location
 
 CONTROL, SURROGATE = "control-{}.safetensors", "surrogate-{}.safetensors"
+Part = Literal["weights", "preprocessing", "mappers", "controls", "surrogates", "ontology"]
+WHOLE = get_args(Part)
 
 
 @dataclass(frozen=True)
@@ -85,30 +88,42 @@ def fetched_bundle(folder: "Location") -> AbstractContextManager[Path]:
     return folder.fetched()
 
 
-def read_bundle(folder: Path, model: Any = None, preprocess: Any = None) -> Bundle:
-    """`model` and `preprocess` are as for `cemap.load`."""
-    return read_between_saves(folder, lambda copy: _read(copy, model, preprocess))
+def read_bundle(folder: Path, model: Any = None, preprocess: Any = None, parts: Collection[Part] = WHOLE) -> Bundle:
+    """`model` and `preprocess` are as for `cemap.load`.
+
+    A part that is left out is empty. The network's input and outputs, and the mappers' cards, are always there.
+    """
+    return read_between_saves(folder, lambda copy: _read(copy, model, preprocess, parts))
 
 
-def _read(folder: Path, model: Any, preprocess: Any) -> Bundle:
-    manifest = open_manifest(folder)
+def _read(folder: Path, model: Any, preprocess: Any, parts: Collection[Part]) -> Bundle:
+    manifest, nothing = open_manifest(folder), nn.Module()
+    network = MainNetwork(nothing, manifest.network.input, manifest.network.output)
+    mappers = tuple(Mapper(card, nothing) for card in manifest.mappers)  # type: ignore[arg-type]
     try:
-        network = read_network(folder / NETWORK, manifest.network, model)
-        network.input = network.input.restored(folder, preprocess)
-        mappers = read_mappers(folder / MAPPERS, manifest.mappers)
+        if "weights" in parts:
+            network = read_network(folder / NETWORK, manifest.network, model)
+            for tap in {tap for card in manifest.mappers for tap in card.taps}:
+                network.module.get_submodule(tap.layer)
+        if "preprocessing" in parts:
+            network.input = network.input.restored(folder, preprocess)
+        if "mappers" in parts:
+            mappers = read_mappers(folder / MAPPERS, manifest.mappers)
         controls = {
-            name: read_mappers(folder / CONTROL.format(name), cards) for name, cards in manifest.controls.items()
+            name: read_mappers(folder / CONTROL.format(name), cards)
+            for name, cards in manifest.controls.items()
+            if "controls" in parts
         }
         surrogates = {
-            name: read_surrogate(folder / SURROGATE.format(name), card) for name, card in manifest.surrogates.items()
+            name: read_surrogate(folder / SURROGATE.format(name), card)
+            for name, card in manifest.surrogates.items()
+            if "surrogates" in parts
         }
-        for tap in {tap for card in manifest.mappers for tap in card.taps}:
-            network.module.get_submodule(tap.layer)
     except (SafetensorError, RuntimeError, KeyError, ValueError, AttributeError) as error:
         raise damaged(folder, f"its weights do not fit {MANIFEST} ({str(error).splitlines()[0]})") from None
-    if any(card.network != network.fingerprint for card in manifest.mappers):
+    if "weights" in parts and any(card.network != network.fingerprint for card in manifest.mappers):
         raise damaged(folder, "its mappers were trained on another network")
-    ontology = read_ontology(folder / manifest.ontology)
+    ontology = read_ontology(folder / manifest.ontology) if "ontology" in parts else Ontology((), ())
     attachments = read_attachments(folder, manifest)
     about = manifest.min_belief, manifest.audit, manifest.origin
     return Bundle(network, mappers, ontology, *about, controls, attachments, surrogates, manifest.comparison)

@@ -13,7 +13,7 @@ from cemap.labels.table import Column, Table
 from cemap.labels.values import is_missing, is_truth, number_of, value_of
 
 MOST_CATEGORIES = 50
-LONGEST_CATEGORY = 40  # characters, on average
+LONGEST_CATEGORY = 40  # characters on average, unless the cells repeat often
 STRAYS = 0.03  # the share of a column's cells that may be mistyped; with more, it is of another kind
 
 Kind = Literal["flag", "number", "category", "text"]
@@ -36,7 +36,7 @@ def kind_of(column: Column) -> Kind:
     if words <= STRAYS * total:
         return "number"
     distinct = len(set(map(folded, cells)))
-    is_long = sum(map(len, cells)) > LONGEST_CATEGORY * len(cells)
+    is_long = sum(map(len, cells)) > LONGEST_CATEGORY * len(cells) and distinct > total / 10
     return "text" if is_long or distinct > min(MOST_CATEGORIES, max(5, total / 2)) else "category"
 
 

@@ -98,7 +98,6 @@ def read_labels(
     names: Sequence[str | os.PathLike[str]] | None = None,
     count: int | None = None,
     origin: Mapping[str, Any] | None = None,
-    remembered: Mapping[str, str] | None = None,
     invent: bool = False,
 ) -> Labels:
     """Rows match the inputs' `names`, or else `count` inputs by position.
@@ -109,7 +108,7 @@ def read_labels(
     """
     reasoner, classes = Reasoner(hard_part(ontology)), [ontology.parse(output) for output in outputs]
     headings, files = Headings(reasoner, classes), None if names is None else [os.fspath(name) for name in names]
-    origin, concepts = origin or {"columns": remembered or {}}, _checked(concepts)
+    origin, concepts = origin or {}, _checked(concepts)
     earlier = origin.get("columns", {}) | {each.column: each for each in stored_attributes(origin) if not each.is_flag}
     mentioned = set(map(plain, [*concepts, *earlier, LABELLER]))
     table = read_table(source, lambda text: plain(text) in mentioned or _has_usual_name(text) or headings.knows(text))

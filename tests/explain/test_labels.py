@@ -222,7 +222,7 @@ def test_the_ontology_decides_what_a_heading_means(tmp_path):
     chosen = resolve("Lane", "Jam", "notes", concepts={"lane": "left some Lane", "Jam": "Jam", "notes": None})
     assert list(chosen.columns) == ["left some Lane", "Jam"]
     assert "Lane  -> left some Lane" in str(chosen)
-    assert resolve("Lane", "notes", remembered=chosen.choices).resolution == {"Lane": "left some Lane"}
+    assert resolve("Lane", "notes", origin=chosen.origin).resolution == {"Lane": "left some Lane"}
     with pytest.raises(CemapError, match="no column 'Lame'"):
         resolve("Lane", concepts={"Lame": "Lane"})
 
