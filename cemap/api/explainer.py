@@ -17,7 +17,7 @@ from cemap.explain.explanation import Explanation
 from cemap.explain.heat import with_heat_maps
 from cemap.explain.options import Options, Unit
 from cemap.inputs.batches import batches, listed, naming_the_input
-from cemap.inputs.rows import Inputs
+from cemap.inputs.rows import Indexable, Inputs
 from cemap.logic import export, read_ontology
 from cemap.networks.inputs import take
 from cemap.surrogates.explaining.explanation import SurrogateExplanation
@@ -152,9 +152,9 @@ class Explainer:
     def audit(
         self,
         inputs: Inputs,
-        labels: object,
+        labels: Indexable | PathLike[str],
         *,
-        concepts: Mapping[str, str] | None = None,
+        concepts: Mapping[str, str | Mapping[str, str | None] | None] | None = None,
         pairs: ArrayLike | None = None,
     ) -> "Audit":
         """Measures how true the explanations are, on labelled inputs that the mappers have not seen.
@@ -176,7 +176,9 @@ class Explainer:
             origin=self._bundle.origin,
         )
         with naming_the_input(network, xs):
-            return audit(self._bundle, justifier, xs, table.columns, xs.names, pairs=pairs, labels_by=table.labels_by)
+            return audit(
+                self._bundle, justifier, xs, table.columns, xs.names, new=True, pairs=pairs, labels_by=table.labels_by
+            )
 
     @property
     def rules(self) -> list[str]:

@@ -1,6 +1,6 @@
 """`[[overrides]]` in a study of buildings: other counts, networks or training for some complexities and classes."""
 
-from dataclasses import dataclass, fields, make_dataclass, replace
+from dataclasses import dataclass, field, fields, make_dataclass, replace
 from typing import Any, TypeVar
 
 from cemap.domains.buildings.settings import COMPLEXITIES, Counts
@@ -12,7 +12,10 @@ Table = TypeVar("Table", Counts, CnnTemplate, Training)
 
 def _optional(name: str, table: type) -> Any:
     """The same keys, each None where it is left as it was."""
-    keys = [(key.name, key.type | None, None) for key in fields(table)]  # type: ignore[operator]
+    keys = [
+        (key.name, key.type | None, field(default=None, metadata=key.metadata))  # type: ignore[operator]
+        for key in fields(table)
+    ]
     return make_dataclass(name, keys, frozen=True, namespace={"__module__": __name__})
 
 

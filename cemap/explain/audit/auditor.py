@@ -13,7 +13,7 @@ from cemap.explain.agents.wording import readable
 from cemap.explain.audit.counterfactuals import Pairs, counterfactuals, numbered
 from cemap.explain.audit.edits import Edit, check_edits
 from cemap.explain.audit.mappers import column_scores, concept_scores
-from cemap.explain.audit.result import Audit, fact
+from cemap.explain.audit.result import Audit
 from cemap.explain.audit.statistics import is_lower, share
 from cemap.explain.audit.summary import out_of, summary
 from cemap.explain.audit.truth import (
@@ -27,6 +27,7 @@ from cemap.explain.audit.truth import (
 )
 from cemap.explain.audit.use import Shortcut, concept_use, dependence
 from cemap.explain.explanation import Verdict
+from cemap.explain.glossary import glossary
 from cemap.explain.justifier import Justifier
 from cemap.explain.options import decide
 from cemap.explain.reliance import familiarity_of, response_of, response_taps
@@ -38,7 +39,7 @@ from cemap.mapping.mapper import Control
 from cemap.mapping.panel import Panel
 from cemap.networks.main_network import MainNetwork
 
-ENOUGH_TO_REFIT = 300  # inputs, which may lack a bias that those of the fit had
+ENOUGH_TO_REFIT = 300  # new inputs, which may lack a bias that those of the fit had
 QUOTED = 300  # characters of a text
 
 
@@ -50,10 +51,14 @@ def audit(
     names: Sequence[str] | None = None,
     edits: Sequence[Edit] = (),
     *,
+    new: bool = False,
     pairs: Any = None,
     labels_by: str | None = None,
 ) -> Audit:
-    """`labels` are floats by concept, NaN where unlabelled. Inputs with no mapped concept labelled are left out."""
+    """`labels` are floats by concept, NaN where unlabelled. Inputs with no mapped concept labelled are left out.
+
+    Inputs are `new` unless they were held out of the bundle's own data, whose labeller and biases they then share.
+    """
     network, concepts = bundle.network, justifier.concepts
     network.require_unchanged()
     table = np.column_stack([labels.get(name, np.full(len(inputs), np.nan)) for name in concepts])
@@ -68,7 +73,7 @@ def audit(
         labels = with_implied_classes(labels, network.outputs.concepts)
     labels = {name: values[rows] for name, values in labels.items()}
 
-    refits = network.outputs.kind != "action" and (stored is None or len(rows) >= ENOUGH_TO_REFIT)
+    refits = network.outputs.kind != "action" and (stored is None or (new and len(rows) >= ENOUGH_TO_REFIT))
     watched = watched_layers(network, next(batches(inputs, network.input, rows[:3]))) if refits else None
     taps = [*familiarity.taps, *response_taps(bundle), *(watched.taps if watched else ())]
     panels = {name: Panel(mappers) for name, mappers in {"mappers": bundle.mappers, **bundle.controls}.items()}
@@ -91,11 +96,10 @@ def audit(
         for n, (name, mapper) in enumerate(zip(concepts, bundle.mappers, strict=True))
     }
     categories = [each for each in bundle.attributes if each.values and len(each.concepts) > 1]
-    words = _words(bundle)
     figures |= {
         "main_loss": _main_loss(network, scores, labels),
         "rules": justifier.rule_figures(labels, scores),
-        "labels_by": labels_by or bundle.origin.get("labels_by"),
+        "labels_by": labels_by if new else bundle.origin.get("labels_by"),
         "beliefs": by_belief(cases),
         "mistakes": mistakes(cases),
         "unfamiliar": share(familiarity.unfamiliar(activations)) if familiarity.taps else None,
@@ -103,12 +107,12 @@ def audit(
         "columns": {each.column: column_scores(each, concepts, sample.labels, joined) for each in categories},
         "weak_concepts": [name for name, each in scored.items() if each["beats_output_only"] is False],
         "shortcuts": list(dict.fromkeys(concepts[each.concept] for each in shortcuts)),
-        "shortcut_details": [_described(each, justifier, words) for each in shortcuts],
+        "shortcut_details": _described(shortcuts, concepts, bundle),
         "dependence": response and dependence(concepts, bundle.attributes, response, sample),
         "counterfactuals": None,
         "reasons": commonest_reasons(cases),
         "worst": [each | {"quote": _quote(network, inputs[each["index"]])} for each in worst_cases(cases)],
-        "words": words,
+        "words": _words(bundle),
     }
     if edits and response:
         figures |= check_edits(bundle, stored or response, sample, cases, inputs, edits)
@@ -200,12 +204,20 @@ def _words(bundle: Bundle) -> dict[str, dict[str, str]]:
     return {name: {"affirmed": affirmed, "denied": denied} for name, (affirmed, denied) in sides.items()}
 
 
-def _described(shortcut: Shortcut, justifier: Justifier, words: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
-    concept, strays = justifier.concepts[shortcut.concept], shortcut.strays
-    output = {"concept": justifier.outputs.concepts[shortcut.unit], "holds": shortcut.holds}
-    name, other = (fact({"concept": concept, "holds": holds}, words) for holds in (True, shortcut.to))
-    text = (
-        f'The network relies on {name}. With "{other}", it would give up "{fact(output, words)}" for '
-        f"{out_of(strays['share'] or 0, strays['of'])} of the inputs for which the ontology keeps it."
-    )
-    return {"concept": concept, "output": output, "to": shortcut.to, "strays": strays, "text": text}
+def _described(shortcuts: Sequence[Shortcut], concepts: Sequence[str], bundle: Bundle) -> list[dict[str, Any]]:
+    if not shortcuts:
+        return []
+    outputs, described = bundle.network.outputs, []
+    english = glossary(bundle.ontology, outputs, bundle.attributes)
+    for each in shortcuts:
+        concept, output, strays = concepts[each.concept], outputs.concepts[each.unit], each.strays
+        term, title = english.concepts[concept], english.outputs[output]
+        before, after = (term.denied, term.affirmed) if each.to else (term.affirmed, term.denied)
+        text = (
+            f"With “{after}” in place of “{before}”, the network would give up "
+            f"“{title.affirmed if each.holds else title.denied}” for {out_of(strays['share'] or 0, strays['of'])} "
+            "of the inputs for which the ontology keeps that output."
+        )
+        about = {"concept": concept, "phrase": term.affirmed, "output": {"concept": output, "holds": each.holds}}
+        described.append(about | {"to": each.to, "strays": strays, "overweighted": each.overweighted, "text": text})
+    return described

@@ -26,7 +26,11 @@ class Audit:
     examples: int
     correct: float
     justified: float
+    main_accuracy: float | None
     controls: dict[str, float | None]
+    rules: dict[str, Any] | None
+    counterfactuals: dict[str, Any] | None
+    labels_by: str | None
     shortcuts: list[str]
     weak_concepts: list[str]
 
@@ -54,16 +58,20 @@ class Audit:
         return f"<pre>{html.escape(str(self))}</pre>"
 
     def _facts(self, facts: Iterable[Mapping[str, Any]]) -> str:
-        return ", ".join(fact(each, self._figures.get("words", {})) for each in facts)
+        return ", ".join(_fact(each, self._figures.get("words", {})) for each in facts)
 
     def _name(self, concept: str) -> str:
         return self._facts([{"concept": concept, "holds": True}])
 
     def _shortcuts(self) -> Iterator[str]:
-        strongest = {each["concept"]: each["text"] for each in self._figures.get("shortcut_details", [])[::-1]}
+        strongest = {each["concept"]: each for each in self._figures.get("shortcut_details", [])[::-1]}
         for name in self._figures.get("shortcuts", []):
-            text = strongest.get(name, f"The network relies on {name}.")
-            yield textwrap.fill(f"SHORTCUT: {text[0].lower()}{text[1:]}", WIDTH, subsequent_indent="  ")
+            found = strongest.get(name, {})
+            opening = (
+                "Lesser shortcut: it leans too hard" if found.get("overweighted") else "SHORTCUT: the network relies"
+            )
+            text = f"{opening} on {self._name(name)}. {found.get('text', '')}"
+            yield textwrap.fill(text, WIDTH, subsequent_indent="  ")
 
     def _headline(self) -> Iterator[str]:
         intervals, controls, counts = (self._figures.get(key, {}) for key in ("intervals", "controls", "counts"))
@@ -173,7 +181,7 @@ class Audit:
                 yield textwrap.fill(f'"{shown}"', WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
-def fact(claim: Mapping[str, Any], words: Mapping[str, Mapping[str, str]]) -> str:
+def _fact(claim: Mapping[str, Any], words: Mapping[str, Mapping[str, str]]) -> str:
     concept, holds = claim["concept"], claim["holds"]
     if concept in words:
         return words[concept]["affirmed" if holds else "denied"]

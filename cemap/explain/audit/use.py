@@ -60,14 +60,15 @@ class Shortcut:
     unit: int
     holds: bool
     strays: Share
+    overweighted: bool  # in other inputs the ontology also changes this output so: the network only goes further
 
 
 def concept_use(justifier: Justifier, response: Response, sample: Sample) -> tuple[dict[str, Any], list[Shortcut]]:
-    """Each concept's `follows` and `strays`, and the shortcuts, the strongest first."""
+    """Each concept's `follows` and `strays`, and the shortcuts: the strongest first, the overweighted last."""
     size, reasoning, outputs = len(justifier.concepts), justifier.worlds, justifier.outputs
     answers = Answers.spread(outputs, sample.scores, int(np.clip(QUESTIONS // size, FEWEST, 400)))
     truths, states = response.changes.answers(sample.worlds), response.states(sample.scores, sample.activations)
-    random = np.random.default_rng(0)
+    random, tipping = np.random.default_rng(0), set()
     follows: dict[int, list[bool]] = defaultdict(list)
     strays: dict[int, list[tuple[int, tuple[bool, int, bool], bool]]] = defaultdict(list)
     for row, unit, holds in zip(*(each.tolist() for each in vars(answers).values()), strict=True):
@@ -83,10 +84,12 @@ def concept_use(justifier: Justifier, response: Response, sample: Sample) -> tup
         for bit, variant in enumerate(variants):
             if variant == world:
                 continue
+            group = not truths[row, bit], unit, holds
             if not reasoning.obstacle(variant, said):
-                strays[bit].append(((variant ^ world).bit_count(), (not truths[row, bit], unit, holds), changed[bit]))
+                strays[bit].append(((variant ^ world).bit_count(), group, changed[bit]))
             elif _tips(reasoning, variant, bit, said):
                 follows[bit].append(changed[bit])
+                tipping.add((bit, group))
     use, shortcuts = {}, []
     for bit, concept in enumerate(justifier.concepts):
         # Where other concepts had to change too, they may be what changed the output.
@@ -94,9 +97,9 @@ def concept_use(justifier: Justifier, response: Response, sample: Sample) -> tup
         for count, group, has_changed in strays[bit]:
             groups[group] += [has_changed] * (count == fewest)
         use[concept] = {"follows": share(follows[bit]), "strays": share(chain.from_iterable(groups.values()))}
-        found = [Shortcut(bit, *group, share(changes)) for group, changes in groups.items() if len(changes) >= FEWEST]
-        shortcuts += [each for each in found if _least(each.strays) > SHORTCUT]
-    return use, sorted(shortcuts, key=lambda each: -_least(each.strays))
+        found = [Shortcut(bit, *group, share(changes), (bit, group) in tipping) for group, changes in groups.items()]
+        shortcuts += [each for each in found if each.strays["of"] >= FEWEST and _least(each.strays) > SHORTCUT]
+    return use, sorted(shortcuts, key=lambda each: (each.overweighted, -_least(each.strays)))
 
 
 def _least(counted: Share) -> float:

@@ -39,7 +39,8 @@ def audit_dataset(bundle: Bundle, dataset: Stage, edits: Stage | None = None) ->
         Edit(places[row["original"]], row["removed"], row["input"]) for row in rows if row["original"] in places
     ]
     labels = {name: float_labels(table[name]) for name in concepts}
-    return audit(bundle, justifier_for(bundle), StoredInputs(dataset, len(ids)), labels, ids, made_again)
+    inputs, new = StoredInputs(dataset, len(ids)), dataset.key != bundle.origin.get("test")
+    return audit(bundle, justifier_for(bundle), inputs, labels, ids, made_again, new=new)
 
 
 def run_dataset(bundle_folder: Location, key: str | None) -> Stage | None:
