@@ -13,8 +13,10 @@ from cemap.explain.audit import audit
 from cemap.explain.justifier import MIN_BELIEF
 from cemap.explain.justifiers import justifier_for
 from cemap.explain.reliance import with_reliance
+from cemap.explain.reliance.watching import watched_layers
 from cemap.fitting.constraints import constraint_for
 from cemap.inputs.batches import batches
+from cemap.inputs.recording import Recording
 from cemap.logic import Ontology
 from cemap.mapping.config import BundleSearchConfig
 from cemap.mapping.contest import Contest, View
@@ -23,7 +25,7 @@ from cemap.mapping.ensemble import LOCAL_ROLES, LayerChoice, Role, design_ensemb
 from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.few.scarcity import are_few, has_gaps
 from cemap.mapping.mapper import Mapper
-from cemap.mapping.recording import SHARES, Part, Plan, Recording
+from cemap.mapping.parts import SHARES, Part, Plan
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.survey import Layers
@@ -67,9 +69,8 @@ class Fitting:
     @cached_property
     def used(self) -> dict[str, np.ndarray]:
         """Indices into each part's rows, as many as fit in memory."""
-        room = self._plan.room
         return {
-            name: part.used(int(room * SHARES[name]), self.few and name == "train") for name, part in self.parts.items()
+            name: part.used(self._plan.rows(name), self.few and name == "train") for name, part in self.parts.items()
         }
 
     def read(self, roles: Sequence[Role], concepts: Sequence[str], *, scored: bool = True) -> Splits:
@@ -91,6 +92,12 @@ class Fitting:
         """`on_step` is called `config.steps` times."""
         settings = self.config, derive_seed(self.seed, role), device, self.few, self._constraint
         return design_ensemble(Contest(splits, self.views[role], *settings, on_step))
+
+    def mappers(self, *, untrained: bool, device: torch.device, on_step: Callable[[], object]) -> dict[Any, Any]:
+        """The chosen ones, for each role that reads this network. They have no test scores, which an audit gives."""
+        roles = [role for role, view in self.views.items() if view.untrained == untrained]
+        splits = self.read(roles, self.concepts, scored=False)
+        return {role: tuple(select(self.candidates(role, splits, device, on_step))) for role in roles}
 
     @cached_property
     def _constraint(self) -> Constraint | None:
@@ -138,33 +145,58 @@ def fit_bundle(
     attachments: Mapping[str, bytes] | None = None,
     few_labels: bool = True,
     *,
-    recording: Recording | None = None,
     device: torch.device | str = "cpu",
 ) -> Bundle:
     """`parts` has the rows for train, validation and test. Without test rows the bundle holds no audit."""
-    progress, batches_of = Bars() if is_watched() else Progress(), partial(batches, inputs, network.input)
-    labelled = {
-        name: Part(batches_of, rows, {concept: labels[concept][rows] for concept in concepts}, recording)
-        for name, rows in parts.items()
-    }
+    recording = inputs if isinstance(inputs, Recording) else recorded(network, layers, inputs, labels, parts)
+    labelled = _labelled(network, recording, {concept: labels[concept] for concept in concepts}, parts)
     fitting = Fitting(network, layers, labelled, ontology, config, seed, few_labels=few_labels)
-    test, mappers = parts["test"][fitting.used["test"]], dict[Role, list[Mapper]]()
-    with progress.step("Fit mappers", len(fitting.views) * config.steps + 2, "steps") as advance:
-        for untrained in (False, True):
-            roles = [role for role, view in fitting.views.items() if view.untrained == untrained]
-            splits = fitting.read(roles, concepts, scored=False)  # the audit scores them
-            advance(1)
-            for role in roles:
-                mappers[role] = select(fitting.candidates(role, splits, torch.device(device), partial(advance, 1)))
-            del splits
-    origin = {"domain": "fit", "seed": seed, **(origin or {})}
-    bundle = bundled(network, mappers, ontology, min_belief, origin, attachments or {})
-    bundle = with_reliance(bundle, inputs, labels, np.concatenate([parts["train"], parts["validation"]]))
+    test, learning = parts["test"][fitting.used["test"]], np.concatenate([parts["train"], parts["validation"]])
+    progress, origin = _progress(), {"domain": "fit", "seed": seed, **(origin or {})}
+    with progress.step("Fit mappers", len(fitting.views) * config.steps, "steps") as advance:
+        chosen = partial(fitting.mappers, device=torch.device(device), on_step=partial(advance, 1))
+        bundle = bundled(network, chosen(untrained=False), ontology, min_belief, origin, attachments or {})
+        bundle = with_reliance(bundle, recording, labels, learning)
+        recording.forget(learning)  # to make room for the untrained network's activations
+        bundle = replace(bundle, controls={**bundle.controls, **chosen(untrained=True)})
     if not len(test):
         return bundle
     is_test = np.isin(np.arange(len(inputs)), test)
     held_out = {name: np.where(is_test, values, np.nan) for name, values in labels.items()}
     with progress.step("Audit", len(test), "inputs") as advance:
-        figures = audit(bundle, justifier_for(bundle), inputs, held_out, names).to_dict()
+        figures = audit(bundle, justifier_for(bundle), recording, held_out, names).to_dict()
         advance(len(test))
     return replace(bundle, audit=figures)
+
+
+def recorded(
+    network: MainNetwork, layers: Layers, inputs: Sequence[Any], labels: Labels, parts: Mapping[str, np.ndarray]
+) -> Recording:
+    """Runs the labelled inputs that fit in memory, for all that a fit reads: answers, mappers, reliance and audit."""
+    batches_of = partial(batches, inputs, network.input)
+    plan = Plan.of(network, batches_of, parts["train"], layers.all, layers.candidates)
+    watched = watched_layers(network, next(batches_of(parts["train"][:3])))
+    recording = Recording(inputs, network, (*layers.all, *plan.local, *watched.taps))
+    labelled = _labelled(network, recording, labels, parts)
+    blocks = [part.rows[part.used(plan.rows(name), unlabelled=False)] for name, part in labelled.items()]
+    with _progress().step("Run the network", sum(map(len, blocks)), "inputs") as advance:
+        for rows in filter(len, blocks):
+            recording.keep(rows, advance)
+    return recording
+
+
+def _labelled(
+    network: MainNetwork, recording: Recording, labels: Labels, parts: Mapping[str, np.ndarray]
+) -> dict[str, Part]:
+    def stored(wanted: MainNetwork, rows: np.ndarray) -> Mapping[str, np.ndarray]:
+        return recording.keep(rows).values if recording.covers(wanted) else {}
+
+    batches_of = partial(batches, recording, network.input)
+    return {
+        name: Part(batches_of, rows, {concept: values[rows] for concept, values in labels.items()}, stored)
+        for name, rows in parts.items()
+    }
+
+
+def _progress() -> Progress:
+    return Bars() if is_watched() else Progress()

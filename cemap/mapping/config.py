@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cemap.errors import require_within
+from cemap.bounds import bounded
 from cemap.mapping.blueprints import BASELINES, Baseline
 from cemap.mapping.cells import Space
 from cemap.mapping.operations import OPERATION_SETS
@@ -15,29 +15,25 @@ MAX_NODES, MAX_CELLS, MAX_WIDTH = 16, 16, 4096
 
 @dataclass(frozen=True)
 class SearchConfig:
-    trials: int = 5
+    trials: int = bounded(5, 1, 1000)
     searches: tuple[Search, ...] = ("first_order", "second_order")
     operations: Literal["paper", "reduced", "composite"] = "paper"
     nodes: int = 4
     topology: Literal["chain", "dag"] = "chain"
     search_widths: tuple[int, ...] = (32, 32)  # a cell of each width makes up the searched network
-    search_epochs: int = 50
-    search_patience: int = 20
-    architecture_learning_rate: float = 0.0003  # DARTS's
-    reward_bound: float = 0.1  # XNAS's L
+    search_epochs: int = bounded(50, 1, 100_000)
+    search_patience: int = bounded(20, 1, 100_000)
+    architecture_learning_rate: float = bounded(0.0003, 1e-8, 10)  # DARTS's
+    reward_bound: float = bounded(0.1, 1e-8, 10)  # XNAS's L
     cells: tuple[int, ...] = (1, 2, 3, 4)  # a stack of the learned cell for each
     width: int | tuple[int, ...] = 32  # of the cells in a stack: one for all stacks, or one for each
     baselines: dict[str, Baseline] = field(default_factory=lambda: dict(BASELINES))
-    epochs: int = 50
-    patience: int = 15
-    batch_size: int = 32
-    learning_rate: float = 0.001
+    epochs: int = bounded(50, 1, 100_000)
+    patience: int = bounded(15, 1, 100_000)
+    batch_size: int = bounded(32, 2, 100_000)
+    learning_rate: float = bounded(0.001, 1e-8, 10)
 
     def __post_init__(self) -> None:
-        require_within(1, 1000, self, "trials")
-        require_within(1, 100_000, self, "search_epochs", "search_patience", "epochs", "patience")
-        require_within(2, 100_000, self, "batch_size")
-        require_within(1e-8, 10, self, "learning_rate", "architecture_learning_rate", "reward_bound")
         if len(set(self.searches)) < len(self.searches) or len(set(self.cells)) < len(self.cells):
             raise ValueError("searches and cells may each list a value only once")
         if not self.searches and not self.baselines:
@@ -75,15 +71,11 @@ class SearchConfig:
 class BundleSearchConfig(SearchConfig):
     """For mappers that are to be used, not compared: the search with the least validation loss in docs/search.md."""
 
-    trials: int = 1
+    trials: int = bounded(1, 1, 1000)
     searches: tuple[Search, ...] = ("first_order",)
     operations: Literal["paper", "reduced", "composite"] = "composite"
     race: bool = field(default=False, metadata=ADDED)  # leaves out the candidates that validation shows cannot win
-    local_epochs: int = field(default=20, metadata=ADDED)  # 0 leaves out the local mappers
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(0, 100_000, self, "local_epochs")
+    local_epochs: int = bounded(20, 0, 100_000, **ADDED)  # 0 leaves out the local mappers
 
 
 # For where someone is waiting: one cell against a linear mapper and a small one.

@@ -21,7 +21,7 @@ from cemap.mapping.design import Candidate, design_mappers, select
 from cemap.mapping.ensemble import LOCAL_ROLES, Role, views
 from cemap.mapping.few.scarcity import are_few, has_gaps
 from cemap.mapping.mapper import Mapper, MapperCard
-from cemap.mapping.recording import Part
+from cemap.mapping.parts import Part
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.main_network import MainNetwork
 from cemap.networks.taps import OUTPUT

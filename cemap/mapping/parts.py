@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,9 +17,8 @@ SHARES = {"train": 0.6, "validation": 0.2, "test": 0.2}  # of that memory
 PROBED = 8  # inputs, from which the size of the activations is told
 
 Batches = Callable[[np.ndarray], Iterable[Batch]]  # of some rows of the inputs
-Stored = Callable[
-    [MainNetwork, np.ndarray], Mapping[str, np.ndarray]
-]  # whichever taps were read earlier, for some rows
+# Whichever taps were read earlier, for some rows.
+Stored = Callable[[MainNetwork, np.ndarray], Mapping[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -62,44 +60,5 @@ class Plan:
         sizes = (sum(row.nbytes for tap in taps for row in values[tap.name]) for taps in (pooled, local))
         return cls(local, max(FEWEST_ROWS, MEMORY * PROBED // max(sizes)))
 
-
-class Recording:
-    """Lets the pass that finds a network's answers serve its mappers too. As a `Stored`, it gives each row once."""
-
-    def __init__(
-        self, network: MainNetwork, batches: Batches, pooled: Sequence[Tap], parts: Mapping[str, np.ndarray]
-    ) -> None:
-        plan = Plan.of(network, batches, parts["train"], pooled, pooled)
-        self._network, self._batches, self._taps = network, batches, (*pooled, *plan.local, OUTPUT)
-        self._worth_keeping = np.concatenate([parts["train"], parts["validation"]])
-        self._room = plan.room * (1 - SHARES["test"])
-        self._kept: dict[int, dict[str, Any]] = {}
-
-    def scores(self, rows: np.ndarray) -> np.ndarray:
-        """Where not all the rows fit in memory, none is kept, since mappers would use others."""
-        kept = np.isin(rows, self._worth_keeping)
-        kept &= kept.sum() <= self._room
-        scores = np.empty((len(rows), len(self._network.outputs.concepts)), np.float32)
-        if kept.any():
-            scores[kept] = self._keep(rows[kept])
-        if not kept.all():
-            scores[~kept] = self._network.run_all(self._batches(rows[~kept]))[0]
-        return scores
-
-    def __call__(self, network: MainNetwork, rows: np.ndarray) -> dict[str, np.ndarray]:
-        if network is not self._network or not self._kept.keys() & set(rows.tolist()):
-            return {}
-        if missing := [row for row in rows.tolist() if row not in self._kept]:
-            self._keep(np.array(missing))
-        found = [self._kept.pop(row) for row in rows.tolist()]
-        return {name: np.concatenate([each.pop(name) for each in found]) for name in list(found[0])}
-
-    def _keep(self, rows: np.ndarray) -> np.ndarray:
-        scores, remaining = [], iter(rows.tolist())
-        for batch in self._batches(rows):
-            batch_scores, activations = self._network.run(batch, self._taps)
-            scores.append(batch_scores)
-            self._kept |= {
-                next(remaining): dict(activations.take(slice(n, n + 1)).values) for n in range(len(activations))
-            }
-        return np.concatenate(scores)
+    def rows(self, part: str) -> int:
+        return int(self.room * SHARES[part])
