@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import nn
 
-from cemap.errors import require_within
+from cemap.bounds import bounded
 from cemap.networks.taps import Tap
 
 LAST_DENSE_WIDTH = 16
@@ -16,16 +16,16 @@ MAX_FILTERS = 4096  # in the last block
 
 @dataclass(frozen=True)
 class CnnTemplate:
-    blocks: int = 4  # the paper's c
-    dense_layers: int = 2  # the paper's d
+    blocks: int = bounded(4, 1, 8)  # the paper's c
+    dense_layers: int = bounded(2, 1, 8)  # the paper's d
     filters: int = 32  # in the first block; each later block doubles them
-    convolutions: int = 2  # per block
-    first_stride: int = 2
+    convolutions: int = bounded(2, 1, 8)  # per block
+    first_stride: int = bounded(2, 1, 8)
     head: Literal["max_pool", "flatten"] = "max_pool"
 
     def __post_init__(self) -> None:
-        require_within(1, 8, self, "blocks", "dense_layers", "convolutions", "first_stride")
-        require_within(1, MAX_FILTERS >> (self.blocks - 1), self, "filters")
+        if not 1 <= self.filters <= (most := MAX_FILTERS >> (self.blocks - 1)):
+            raise ValueError(f"filters must be from 1 to {most:,} for {self.blocks} blocks, not {self.filters}")
 
     def final_side(self, image_size: int) -> int:
         """Height and width of the last block's output; 0 when the image is too small for this many blocks."""

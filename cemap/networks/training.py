@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cemap.errors import CemapError, require_within
+from cemap.bounds import bounded
+from cemap.errors import CemapError
 from cemap.networks.cnn import CnnTemplate, build_cnn
 from cemap.networks.main_network import BATCH_SIZE
 
@@ -20,18 +21,12 @@ LabelledImages = tuple[np.ndarray, np.ndarray]  # uint8 (n, size, size, 3) and b
 
 @dataclass(frozen=True)
 class Training:
-    epochs: int = 8
-    batch_size: int = 32
-    learning_rate: float = 0.003  # at the peak of the schedule
-    weight_decay: float = 0.05
-    shift: int = 4  # training images move by up to this many pixels
+    epochs: int = bounded(8, 1, 100_000)
+    batch_size: int = bounded(32, 2, 100_000)
+    learning_rate: float = bounded(0.003, 1e-8, 10)  # at the peak of the schedule
+    weight_decay: float = bounded(0.05, 0, 32)
+    shift: int = bounded(4, 0, 32)  # training images move by up to this many pixels
     precision: Literal["float32", "bfloat16"] = "float32"  # of the arithmetic in training; weights stay float32
-
-    def __post_init__(self) -> None:
-        require_within(1, 100_000, self, "epochs")
-        require_within(2, 100_000, self, "batch_size")
-        require_within(1e-8, 10, self, "learning_rate")
-        require_within(0, 32, self, "weight_decay", "shift")
 
 
 @dataclass(frozen=True)
