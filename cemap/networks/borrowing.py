@@ -82,7 +82,9 @@ def _stand_in(module: nn.Module, layers: list[nn.Module], substitutes: Mapping[s
     capped = (layer.parameters() for layer in layers if "max_norm" in vars(layer) and layer.max_norm is not None)
     others = {id(tensor): tensor.detach().clone() for tensor in chain(module.buffers(), *capped)}
     named = dict(chain(module.named_parameters(), module.named_buffers())) if substitutes else {}
-    others |= {id(named[name]): tensor.to(named[name], copy=True) for name, tensor in substitutes.items()}
+    others |= {
+        id(named[name]): tensor.to(named[name], copy=id(named[name]) in others) for name, tensor in substitutes.items()
+    }
     for layer in layers:
         for table in _tables(layer)[:2]:
             for name, tensor in list(table.items()):

@@ -109,7 +109,7 @@ class Tap:
             output = _pooled(self.maps(output), self.grid)
         output = output.movedim(1, -1) if self.is_local else output.flatten(1)
         if self.width is not None:
-            narrowed = nn.functional.adaptive_avg_pool1d(output.flatten(0, -2).float(), self.width)
+            narrowed = nn.functional.adaptive_avg_pool1d(_poolable(output).flatten(0, -2).float(), self.width)
             output = narrowed.unflatten(0, output.shape[:-1])
         # A copy, because a later in-place operation may overwrite the layer's output.
         return output.to("cpu", torch.float32, copy=True, memory_format=torch.contiguous_format)
@@ -135,13 +135,18 @@ OUTPUT = Tap("")  # the whole network's: its outputs as logits
 def _pooled(maps: Tensor, grid: int) -> Tensor:
     if grid == 1:
         return maps.amax(tuple(range(2, maps.ndim)))
-    return getattr(nn.functional, f"adaptive_max_pool{maps.ndim - 2}d")(maps, grid)
+    return getattr(nn.functional, f"adaptive_max_pool{maps.ndim - 2}d")(_poolable(maps), grid)
 
 
 def _in_rows(maps: Tensor, size: tuple[int, ...]) -> Tensor:
     """(n, channels, rows, columns). Views or frames are merged by their strongest response."""
     maps = maps[:, :, None] if maps.ndim == 3 else maps.flatten(2, -3).amax(dim=2) if maps.ndim > 4 else maps
-    return maps if size in ((), maps.shape[2:]) else nn.functional.adaptive_max_pool2d(maps, size)
+    return maps if size in ((), maps.shape[2:]) else nn.functional.adaptive_max_pool2d(_poolable(maps), size)
+
+
+def _poolable(values: Tensor) -> Tensor:
+    """Apple's GPU pools wrongly where the sizes do not divide."""
+    return values.cpu() if values.is_mps else values
 
 
 @dataclass(frozen=True)

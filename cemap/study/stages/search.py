@@ -51,10 +51,6 @@ class SearchJob:
     def steps(self) -> int:
         return self.config.steps
 
-    @property
-    def protocol(self) -> SearchConfig:
-        return self.config
-
     def run(self, device: torch.device, on_step: Callable[[], None]) -> None:
         candidates, examples = self.design(device, on_step)
         chosen = select(candidates)

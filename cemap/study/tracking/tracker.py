@@ -106,8 +106,8 @@ class Tracker:
     def log_mappers(self, job: SearchJob) -> None:
         if job.purpose not in ("comparison", "bundle"):  # the audit's run has what the controls scored
             return
-        settings = {name: getattr(job.protocol, name) for name in SETTINGS}
-        space = {name: getattr(job.protocol, name) for name in SEARCH_SETTINGS}
+        settings = {name: getattr(job.config, name) for name in SETTINGS}
+        space = {name: getattr(job.config, name) for name in SEARCH_SETTINGS}
         for index, row in enumerate(read_results(job.stage).to_pylist()):
             # Curves have names of their own: MLflow shows a metric's last value, and the kept epoch is the best one.
             metrics = {f"epoch_{name.removesuffix('es')}": row.pop(name) for name in CURVES}
