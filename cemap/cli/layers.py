@@ -14,23 +14,30 @@ MOST_VALUES = 2**24
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a function that returns it, as package.module:factory")
-    parser.add_argument("input", type=Path, nargs="?", metavar="INPUT", help="an image, .npy, .npz or .json to run")
+    parser.add_argument("input", type=Path, nargs="?", metavar="INPUT", help="a file to run, as for `cemap explain`")
+    parser.add_argument("--text", help="or a text, with --preprocess")
     parser.add_argument("--shape", help="or the shape of one input, without the batch, such as 3,224,224")
+    parser.add_argument("--preprocess", metavar="MODULE:NAME", help="a tokeniser, or other code that prepares inputs")
     parser.add_argument("--json", action="store_true", help="print a list of the layers as JSON")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.input and arguments.shape is not None:
-        raise CemapError("Give an input or --shape, not both.")
+    given = [each for each in (arguments.input, arguments.text, arguments.shape) if each is not None]
+    if len(given) > 1:
+        raise CemapError(f"Give an input, --text or --shape, not {'both' if len(given) == 2 else 'all three'}.")
     shape = None if arguments.shape is None else _shape(arguments.shape)
 
     import numpy as np
 
     from cemap.fitting.listing import list_layers
+    from cemap.inputs.rows import as_rows
+    from cemap.inputs.sheets import is_sheet, read_frame
     from cemap.networks.factories import build_model
 
-    example = arguments.input if shape is None else np.random.default_rng(0).integers(2, size=shape)
-    layers = list_layers(build_model(arguments.model), example)
+    example: Any = next(iter(given), None) if shape is None else np.random.default_rng(0).integers(2, size=shape)
+    if arguments.input and is_sheet(example):
+        example = next(iter(as_rows(read_frame(example))), None)
+    layers = list_layers(build_model(arguments.model), example, arguments.preprocess)
     if arguments.json:
         print(json.dumps(layers))
         return
@@ -39,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
     if example is None:
-        print("\nGive an input or --shape to see which of these run, and which are read by default.")
+        print("\nGive an input, --text or --shape to see which of these run, and which are read by default.")
 
 
 def _shape(text: str) -> tuple[int, ...]:
