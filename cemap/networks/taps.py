@@ -54,7 +54,7 @@ class Tap:
     layout: Layout | None = field(default=None, metadata=ADDED)  # in place of `axes`
     # Padding is skipped. The input's mask shows where it is, or the layer's own packed sequence or nested tensor does.
     padding: Literal["masked", "packed"] | None = field(default=None, metadata=ADDED)
-    mean: bool = field(default=False, metadata=ADDED)  # of the tokens, where there is `padding`
+    mean: bool = field(default=False, metadata=ADDED)  # of the positions, in place of their maximum
     # The rows and columns that a local tap is max-pooled to, or () to leave it as it is.
     local: tuple[int, ...] | None = field(default=None, metadata=ADDED)
 
@@ -105,6 +105,8 @@ class Tap:
             output = self.channels_first(output)[..., self.token]
         elif self.grid is None:
             output = self.channels_first(output)
+        elif self.mean:
+            output = self.maps(output).flatten(2).mean(dim=2, dtype=torch.float32)
         else:
             output = _pooled(self.maps(output), self.grid)
         output = output.movedim(1, -1) if self.is_local else output.flatten(1)
