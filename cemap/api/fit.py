@@ -70,14 +70,14 @@ def fit(
     with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
         rows, outputs = rows_for(model, inputs, preprocess), declared_outputs(model, outputs)
         options: dict[str, Any] = {"preprocess": preprocess, "task": task, "scores": scores}
-        options |= {"learn_rules": learn_rules, "given": given}
+        options |= {"learn_rules": learn_rules, "given": given, "keep_activations": True}
         problem = pose_problem(model, rows, labels, axioms, outputs, layers, concepts, seed, **options)
         with naming_the_input(problem.network, rows):
             bundle = fit_bundle(
                 problem.network,
                 problem.layers,
                 problem.ontology,
-                rows,
+                problem.inputs,
                 problem.labels.columns,
                 problem.citable,
                 problem.parts,

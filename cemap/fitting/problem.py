@@ -14,8 +14,10 @@ from cemap.fitting.coverage import report
 from cemap.fitting.description import describe, sample_batch
 from cemap.fitting.grounding import Grounding, knowledge_of, with_thresholds
 from cemap.fitting.meaning import output_classes
+from cemap.fitting.sequence import recorded
 from cemap.fitting.splitting import split_rows
-from cemap.inputs.batches import batches, naming_the_input
+from cemap.inputs.batches import naming_the_input
+from cemap.inputs.recording import runs
 from cemap.inputs.rows import Rows
 from cemap.labels import Labels, read_labels, usable_concepts
 from cemap.labels.reading import Choices
@@ -38,6 +40,7 @@ _log = logging.getLogger("cemap")
 class Problem:
     network: MainNetwork
     layers: Layers
+    inputs: Sequence[Any]
     labels: Labels
     citable: list[str]
     parts: dict[str, np.ndarray]  # the rows for train, validation and test
@@ -57,6 +60,7 @@ def pose_problem(
     *,
     learn_rules: bool | None = None,
     given: Sequence[str] | str | None = None,
+    keep_activations: bool = False,
     **options: Any,
 ) -> Problem:
     """The arguments are those of `cemap.fit`. `options` go to `describe`."""
@@ -83,7 +87,10 @@ def pose_problem(
     learning, held_out = (
         _some(np.intersect1d(labelled, each), seed) for each in (parts["train"], [*parts["validation"], *parts["test"]])
     )
-    answers = _answers(network, rows, np.union1d(learning, held_out))
+    with naming_the_input(network, rows):
+        columns = {concept: halved.columns[concept] for concept in citable}
+        inputs = recorded(network, chosen, rows, columns, parts) if keep_activations else rows
+        answers = _answers(network, inputs, np.union1d(learning, held_out))
     if table.uncut:
         table = with_thresholds(table, answers, learning)
         citable = usable_concepts(table)
@@ -96,18 +103,17 @@ def pose_problem(
         ontology = grounding.knowledge.ontology
         report(grounding.coverage(), "Mend the ontology, or let cemap fill its gaps with learn_rules=True.")
     attachments = {FILE: record.take(held_out).to_bytes()}
-    return Problem(network, chosen, table, citable, parts, ontology, attachments)
+    return Problem(network, chosen, inputs, table, citable, parts, ontology, attachments)
 
 
 def _some(rows: np.ndarray, seed: int) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).permutation(rows)[:MOST_ROWS]).astype(int)
 
 
-def _answers(network: MainNetwork, rows: Rows, wanted: np.ndarray) -> np.ndarray:
+def _answers(network: MainNetwork, rows: Sequence[Any], wanted: np.ndarray) -> np.ndarray:
     """Floats (inputs, outputs): whether the network says each output. NaN for the inputs that are not wanted."""
     answers = np.full((len(rows), len(network.outputs.concepts)), np.nan, np.float32)
-    with naming_the_input(network, rows):
-        scores = [network.run(batch, ())[0] for batch in batches(rows, network.input, wanted)]
+    scores = [each for each, _ in runs(network, rows, wanted)]
     answers[wanted] = answers_of(np.concatenate(scores), network.outputs.exclusive)
     return answers
 
