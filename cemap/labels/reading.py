@@ -50,10 +50,6 @@ class Labels:
         return {each.column: each.concepts[0] for each in self.attributes if each.is_flag}
 
     @property
-    def choices(self) -> dict[str, str]:
-        return self.origin["columns"]
-
-    @property
     def origin(self) -> dict[str, Any]:
         """For a bundle. With it, another table of the same columns is read in the same way."""
         labeller = {"labels_by": self.labels_by} if self.labels_by else {}

@@ -146,7 +146,8 @@ def test_names_tell_folders_apart():
 
 def test_remarks_are_ignored_with_a_warning():
     with pytest.warns(UserWarning, match="ignored, as text that is not in the ontology: 'Remarks'"):
-        assert read({"Car": [1, 0], "Remarks": ["blurred", None]}).choices == {"Car": "has some Car", "Remarks": ""}
+        labels = read({"Car": [1, 0], "Remarks": ["blurred", None]})
+    assert labels.origin["columns"] == {"Car": "has some Car", "Remarks": ""}
 
 
 def test_the_count_tells_an_unlabelled_row_from_a_gap(saved):

@@ -20,6 +20,7 @@ from cemap.logic.syntax import (
     NOTHING,
     THING,
     And,
+    Axiom,
     Class,
     Concept,
     Datatype,
@@ -91,7 +92,7 @@ class Phrases:
         return f"{found.verb} {found.rest}".strip()
 
     def statement(self, facts: Sequence[Concept]) -> str:
-        """A column of labels is the subject of its own clause, and "it" is that of the rest."""
+        """A column of labels, or a property with one number, is the subject of its own clause."""
         columns = {fact: clause for fact in _parts(all_of(tuple(facts)), And) if (clause := self._about_column(fact))}
         others = [fact for fact in _parts(all_of(tuple(facts)), And) if fact not in columns] if columns else facts
         rest = [f"it {self.predicate(all_of(tuple(others)))}"] if others or not columns else []
@@ -120,15 +121,19 @@ class Phrases:
 
     def _about_column(self, fact: Concept) -> str | None:
         holds, inner = (False, fact.operand) if isinstance(fact, Not) else (True, fact)
-        if not (isinstance(inner, Restriction) and inner.quantifier == "some" and inner.property.iri.startswith(CEMAP)):
+        if not (isinstance(inner, Restriction) and inner.quantifier == "some" and inner.property.is_data):
             return None
         filler, (_, role) = inner.filler, words.relation(inner.property, self._names)
-        subject = f"its {role} {'are' if words.is_plural(role) else 'is'}"
-        if role and isinstance(filler, OneOf) and len(filler.members) == 1:
-            return f"{subject} {'not ' * (not holds)}{_unquoted(self.member(filler.members[0]))}"
-        if role and isinstance(filler, Facets) and len(filler.bounds) == 1 and _bounds(filler):
+        subject, denial = f"its {role} {'are' if words.is_plural(role) else 'is'}", "not " * (not holds)
+        is_column = inner.property.iri.startswith(CEMAP)
+        if is_column and isinstance(filler, OneOf) and len(filler.members) == 1:
+            return f"{subject} {denial}{_unquoted(self.member(filler.members[0]))}"
+        if not (isinstance(filler, Facets) and len(filler.bounds) == 1 and _bounds(filler)):
+            return None
+        if is_column:
             return f"{subject} {_bounds(filler, opposite=not holds)}"
-        return None
+        has_one_value = Axiom("Functional", (inner.property,)) in self._ontology.axioms
+        return f"{subject} {denial}{_bounds(filler)}" if has_one_value else None
 
     def _predicate(self, concept: Concept, many: bool) -> _Predicate:
         holds, inner = True, concept
