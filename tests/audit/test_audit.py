@@ -58,6 +58,12 @@ def test_a_mapper_with_nothing_to_read_is_called_out():
     found = explainer.audit(IMAGES, LABELS)
     assert BLUE in found.weak_concepts
     assert f"{BLUE} *" in str(found)
+    assert "The output alone does as well" in found.summary
+    for explanation in explainer.explain_batch(IMAGES[:20]):
+        weak = {claim.concept for claim in explanation.evidence.observations} & {
+            *explainer._bundle.audit["weak_concepts"]
+        }
+        assert any("weak mapper" in warning for warning in explanation.warnings) == bool(weak)
 
 
 def test_a_shortcut_is_exposed_and_an_honest_network_is_not_accused(honest, cheat):
