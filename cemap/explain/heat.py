@@ -107,18 +107,18 @@ def _trusted_scores(
     network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, wanted: Sequence[Any]
 ) -> Iterator[tuple[int, str, Tensor]]:
     """A row, a concept that is wanted of it, and the head's scores (rows, columns)."""
-    terms = {each.card.concept: (each.card.local, each.head) for each in mappers}
-    for row, concepts in enumerate(wanted):
-        scores = None
-        for concept in concepts:
-            term, head = terms[concept]
-            if term and head and term.trusted:
-                if scores is None:
-                    values = network.run(take(batch, [row]), term.taps)[1].values
-                    with torch.no_grad():
-                        scores = head.scores(Positions.of([values[tap.name] for tap in term.taps]))[0]
-                if scores[..., term.unit].logsumexp(dim=(0, 1)) >= LEAST_LOGIT:
-                    yield row, concept, scores[..., term.unit]
+    shown = {each.card.concept: term for each in mappers if (term := each.card.local) and term.trusted}
+    head = next((each.head for each in mappers if each.head), None)
+    if not (head and (rows := [row for row, concepts in enumerate(wanted) if shown.keys() & set(concepts)])):
+        return
+    taps = next(iter(shown.values())).taps
+    values = network.run(take(batch, rows), taps)[1].values
+    for number, row in enumerate(rows):
+        with torch.no_grad():
+            scores = head.scores(Positions.of([values[tap.name][number : number + 1] for tap in taps]))[0]
+        for concept in filter(shown.__contains__, wanted[row]):
+            if scores[..., shown[concept].unit].logsumexp(dim=(0, 1)) >= LEAST_LOGIT:
+                yield row, concept, scores[..., shown[concept].unit]
 
 
 def _heat(scores: Tensor) -> np.ndarray:

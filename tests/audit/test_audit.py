@@ -52,13 +52,19 @@ def test_controls_know_only_what_they_are_shown(honest):
     assert found.weak_concepts == []
 
 
+def test_the_summary_says_when_the_output_alone_does_as_well(honest):
+    """Go has only one reason."""
+    going = {name: values[LABELS["Go"]] for name, values in LABELS.items()}
+    assert "The output alone does as well" in honest.audit(IMAGES[LABELS["Go"]], going).summary
+    assert "They beat the output alone" in honest.methods["ontology"]["summary"].replace("every control: ", "")
+
+
 def test_a_mapper_with_nothing_to_read_is_called_out():
     images, labels, _ = lights.pictures(400, seed=0)
     explainer = cemap.fit(lights.network(), images, labels, lights.ONTOLOGY, "Go", layers=["3"], few_labels=False)
     found = explainer.audit(IMAGES, LABELS)
     assert BLUE in found.weak_concepts
     assert f"{BLUE} *" in str(found)
-    assert "The output alone does as well" in found.summary
     for explanation in explainer.explain_batch(IMAGES[:20]):
         weak = {claim.concept for claim in explanation.evidence.observations} & {
             *explainer._bundle.audit["weak_concepts"]
@@ -92,6 +98,7 @@ def test_interventions_and_heat_maps_agree_with_really_putting_a_light_out(hones
     assert found["all"]["agreement"]["share"] == found["cited"]["changes"]["share"] == 1
     assert found["concepts"][BLUE]["changes"]["share"] == 0
     assert found["heat_map_hits"]["share"] == 1
+    assert found["heat_map_mass"]["share"] > 0.7
     assert found["random_hits"]["share"] < 0.1
 
 

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from cemap.bundle.bundle import Bundle
 from cemap.explain.audit.counterfactuals import Pairs, counterfactuals
 from cemap.explain.audit.statistics import share
 from cemap.explain.audit.truth import Case
-from cemap.explain.heat import SIDE, heat_maps
+from cemap.explain.heat import heat_maps
 from cemap.explain.reliance.learning import Sample
 from cemap.explain.reliance.response import Response
 from cemap.inputs.batches import batches
 from cemap.networks.inputs import stacked
+from cemap.networks.main_network import BATCH_SIZE
 
 VISIBLE = 24  # the least difference between two pixels' levels that counts as a change
-NEAR = 2  # in cells of a heat map
+NEAR = 4 / 96  # of an image's side: four pixels of the demo's
 
 
 @dataclass(frozen=True)
@@ -59,18 +61,26 @@ def check_edits(
 
 
 def _pointing(bundle: Bundle, inputs: Sequence[Any], edits: Sequence[Edit]) -> dict[str, Any]:
-    """How often a heat map peaks on or beside the pixels that the edit changed, and how often a random point would."""
-    hits, chances, prepare = [], [], bundle.network.input.prepare
-    if edits:
-        originals: Any = stacked([prepare(inputs[edit.index]) for edit in edits])
-        maps = heat_maps(bundle.network, bundle.mappers, originals, [[edit.concept] for edit in edits])
-        for edit, original, heat in zip(edits, originals, maps, strict=True):
-            if edit.concept not in heat:  # it has no map that can be trusted
+    """How often a heat map peaks near the pixels that the edit changed, and how much of it lies there."""
+    from scipy.ndimage import distance_transform_edt  # too slow to import for the audits that have no edits
+
+    hits, masses, chances, prepare = [], [], [], bundle.network.input.prepare
+    for start in range(0, len(edits), BATCH_SIZE):
+        some = edits[start : start + BATCH_SIZE]
+        originals: Any = stacked([prepare(inputs[edit.index]) for edit in some])
+        maps = heat_maps(bundle.network, bundle.mappers, originals, [[edit.concept] for edit in some])
+        for edit, original, found in zip(some, originals, maps, strict=True):
+            if edit.concept not in found:  # it has no map that can be trusted
                 continue
-            moved = np.abs(original.astype(int) - prepare(edit.input)).max(axis=2) >= VISIBLE
-            near = np.zeros((SIDE, SIDE), bool)
-            for row, column in np.unique(np.argwhere(moved) * SIDE // moved.shape, axis=0):
-                near[max(0, row - NEAR) : row + NEAR + 1, max(0, column - NEAR) : column + NEAR + 1] = True
-            hits.append(near.flat[heat[edit.concept].argmax()])
+            still = np.abs(original.astype(int) - prepare(edit.input)).max(axis=2) < VISIBLE
+            near = (distance_transform_edt(still) <= NEAR * max(still.shape)) & ~still.all()
+            heat = np.asarray(Image.fromarray(found[edit.concept]).resize(still.shape[::-1], Image.Resampling.BILINEAR))
+            hits.append(near.flat[heat.argmax()])
+            masses.append(heat[near].sum() / max(heat.sum(), 1e-12))
             chances.append(near.mean())
-    return {"heat_map_hits": share(hits), "random_hits": share(chances)}
+    return {
+        "mapped": share(np.arange(len(edits)) < len(hits)),
+        "heat_map_hits": share(hits),
+        "heat_map_mass": share(masses),
+        "random_hits": share(chances),
+    }

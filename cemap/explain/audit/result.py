@@ -171,6 +171,12 @@ class Audit:
             )
         if (cited := self._figures.get("edits", {}).get("cited")) and cited["changes"]["of"]:
             yield f"Rendered again without a cited feature, {_pooled([cited['changes']])} of scenes change output."
+        if (edits := self._figures.get("edits", {})).get("heat_map_mass", {}).get("of"):
+            mass, area = (edits[key]["share"] for key in ("heat_map_mass", "random_hits"))
+            yield (
+                f"Heat maps peak near their feature in {_pooled([edits['heat_map_hits']])}. "
+                f"Of each, {mass:.0%} lies there, in {area:.0%} of the image."
+            )
         if unchecked := self._figures.get("unverifiable"):
             yield f"{out_of(unchecked, self.examples)} cite something unlabelled, and so do not count as correct."
         for case in self._figures.get("worst", [])[:3]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cemap.inputs.batches import batches
+from cemap.inputs.recording import runs
 from cemap.mapping.panel import Panel
 from cemap.networks.inputs import Batch
 from cemap.networks.main_network import MainNetwork
@@ -43,8 +43,7 @@ def read_all(
     """The scores, each panel's probabilities, and the activations of `taps`. Others are held for one batch only."""
     wanted = [*taps, *(tap for panel in panels.values() for tap in panel.taps)]
     scores, readings, kept = [], [], []
-    for batch in batches(inputs, network.input, rows):
-        batch_scores, activations = network.run(batch, wanted)
+    for batch_scores, activations in runs(network, inputs, rows, wanted):
         scores.append(batch_scores)
         readings.append({name: panel.probabilities(activations) for name, panel in panels.items()})
         kept.append({tap.name: activations.values[tap.name] for tap in taps})
