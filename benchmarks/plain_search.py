@@ -1,9 +1,8 @@
-"""The paper's protocol as one would usually write it: torch.nn modules and torch.optim, one model at a time."""
+"""The paper's protocol as one would usually write it: torch.nn modules and fused Adam, one model at a time."""
 
 import copy
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +13,6 @@ from cemap.mapping.config import SearchConfig
 from cemap.mapping.operations import PRIMITIVES, build_operation
 
 Data = tuple[Tensor, Tensor]
-EPOCHS_TRAINED = Counter()  # of searches and of fits, to show that both ways do the same work
 
 
 def operation(name: str, width: int) -> nn.Module:
@@ -39,6 +37,10 @@ def stack(inputs: int, widths: list[int], node: Callable[[int, int], nn.Module])
     return nn.Sequential(*layers, nn.Linear(inputs, 1))
 
 
+def cell_stack(inputs: int, widths: list[int], cell: Sequence[str]) -> nn.Sequential:
+    return stack(inputs, widths, lambda node, width: operation(cell[node], width))
+
+
 def manual(inputs: int, baseline: Baseline) -> nn.Sequential:
     layers = []
     for layer in baseline:
@@ -55,14 +57,13 @@ def batches(data: Data, size: int) -> Iterator[Data]:
     return ((data[0][rows], data[1][rows]) for rows in torch.randperm(len(data[0])).split(size))
 
 
-def train(model, data, protocol, epochs, patience, snapshot, before_step=None):
+def train(model, data, config, epochs, patience, snapshot, before_step=None):
     """Returns the snapshot from the epoch with the least validation loss."""
-    optimiser = torch.optim.Adam(model.parameters(), protocol.learning_rate)
+    optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
     least, waited, best = torch.inf, 0, None
     for _ in range(epochs):
         model.train()
-        EPOCHS_TRAINED["search" if before_step else "fit"] += 1
-        for batch in batches(data["train"], protocol.batch_size):
+        for batch in batches(data["train"], config.batch_size):
             if before_step:
                 before_step(batch)
             optimiser.zero_grad()
@@ -76,18 +77,16 @@ def train(model, data, protocol, epochs, patience, snapshot, before_step=None):
     return best
 
 
-def search(data: dict[str, Data], protocol: SearchConfig) -> list[str]:
+def search(data: dict[str, Data], config: SearchConfig) -> list[str]:
     """Second-order DARTS."""
     alphas = [torch.zeros(len(PRIMITIVES), requires_grad=True) for _ in range(4)]
     model, moved = (
-        stack(data["train"][0].shape[1], protocol.search_widths, lambda node, width: Mixed(width, alphas[node]))
+        stack(data["train"][0].shape[1], config.search_widths, lambda node, width: Mixed(width, alphas[node]))
         for _ in range(2)
     )
-    weights, moved_weights, rate = list(model.parameters()), list(moved.parameters()), protocol.learning_rate
-    optimiser = torch.optim.Adam(alphas, protocol.architecture_learning_rate, (0.5, 0.999))
-    held_out = itertools.chain.from_iterable(
-        batches(data["validation"], protocol.batch_size) for _ in itertools.count()
-    )
+    weights, moved_weights, rate = list(model.parameters()), list(moved.parameters()), config.learning_rate
+    optimiser = torch.optim.Adam(alphas, config.architecture_learning_rate, (0.5, 0.999), fused=True)
+    held_out = itertools.chain.from_iterable(batches(data["validation"], config.batch_size) for _ in itertools.count())
 
     @torch.no_grad()
     def move(direction, distance):
@@ -111,23 +110,20 @@ def search(data: dict[str, Data], protocol: SearchConfig) -> list[str]:
     def cell() -> list[str]:
         return [PRIMITIVES[alpha.argmax()] for alpha in alphas]
 
-    return train(model, data, protocol, protocol.search_epochs, protocol.search_patience, cell, update_alphas)
+    return train(model, data, config, config.search_epochs, config.search_patience, cell, update_alphas)
 
 
-def fit(model: nn.Module, data: dict[str, Data], protocol: SearchConfig) -> float:
-    best = train(model, data, protocol, protocol.epochs, protocol.patience, lambda: copy.deepcopy(model.state_dict()))
+def fit(model: nn.Module, data: dict[str, Data], config: SearchConfig) -> float:
+    best = train(model, data, config, config.epochs, config.patience, lambda: copy.deepcopy(model.state_dict()))
     model.load_state_dict(best)
     with torch.no_grad():
         return loss(model.eval(), data["test"]).item()
 
 
-def run_trial(data: dict[str, Data], protocol: SearchConfig, seed: int) -> list[float]:
+def run_trial(data: dict[str, Data], config: SearchConfig, seed: int) -> list[float]:
     """The test loss of each stack of the learned cell, and of each baseline."""
     torch.manual_seed(seed)
-    inputs, cell = data["train"][0].shape[1], search(data, protocol)
-    models = [
-        stack(inputs, [width] * depth, lambda node, width: operation(cell[node], width))
-        for depth, width in protocol.stack_widths.items()
-    ]
-    models += [manual(inputs, baseline) for baseline in protocol.baselines.values()]
-    return [fit(model, data, protocol) for model in models]
+    inputs, cell = data["train"][0].shape[1], search(data, config)
+    models = [cell_stack(inputs, [width] * depth, cell) for depth, width in config.stack_widths.items()]
+    models += [manual(inputs, baseline) for baseline in config.baselines.values()]
+    return [fit(model, data, config) for model in models]

@@ -26,11 +26,11 @@ METHODS = {
 }
 
 
-def run(pairs: dict[str, list[Splits]], protocol: SearchConfig) -> dict[tuple[str, int], list[dict[str, float]]]:
+def run(pairs: dict[str, list[Splits]], config: SearchConfig) -> dict[tuple[str, int], list[dict[str, float]]]:
     """The scores of the four mappers of each concept and trial."""
     scores: dict[tuple[str, int], list[dict[str, float]]] = {}
     for problems in pairs.values():
-        for candidate in design_mappers(problems, TAPS, protocol, 0, torch.device("cpu"), calibrated=False):
+        for candidate in design_mappers(problems, TAPS, config, 0, torch.device("cpu"), calibrated=False):
             card = candidate.mapper.card
             scores.setdefault((card.concept, card.design.trial), []).append(card.scores)
     return scores

@@ -25,9 +25,9 @@ def main() -> None:
 
     def search(widths: tuple[int, ...], members: int, epochs: int) -> None:
         owners = [member % len(tasks.concepts) for member in range(members)]
-        protocol = SearchConfig(search_widths=widths, search_epochs=epochs)
+        config = SearchConfig(search_widths=widths, search_epochs=epochs)
         search_cells(
-            "second_order", tasks.train.subset(owners), tasks.validation.subset(owners), range(members), protocol
+            "second_order", tasks.train.subset(owners), tasks.validation.subset(owners), range(members), config
         )
 
     for widths, sizes in WIDTHS:

@@ -58,9 +58,9 @@ def test_activations_are_those_of_the_cpu(untrained):
 )
 def test_mappers_are_those_of_the_cpu(settings):
     small = {"trials": 2, "search_epochs": 2, "epochs": 4, "width": 8, "search_widths": (8,), "cells": (1, 2)}
-    splits, protocol = Splits(split(160, 0), split(80, 1), split(200, 2)), SearchConfig(**small, **settings)
+    splits, config = Splits(split(160, 0), split(80, 1), split(200, 2)), SearchConfig(**small, **settings)
     here, there = (
-        design_mappers([splits], (Tap("hidden"),), protocol, 0, device, calibrated=False) for device in (CPU, CUDA)
+        design_mappers([splits], (Tap("hidden"),), config, 0, device, calibrated=False) for device in (CPU, CUDA)
     )
     assert [each.mapper.card.design for each in here] == [each.mapper.card.design for each in there]
     losses = [[each.mapper.card.scores["test_loss"] for each in found] for found in (here, there)]

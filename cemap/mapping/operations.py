@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -72,6 +72,11 @@ class LayerGraph(nn.Module):
             x = module(values[layer.source])
             values[layer.target] = x = values[layer.target] + x if layer.target in values else x
         return x
+
+
+def require_known(operations: Iterable[str]) -> None:
+    if unknown := {name for operation in operations for name in operation.split("+")} - set(PRIMITIVES):
+        raise ValueError(f"unknown operation {min(unknown)!r}")
 
 
 def build_operation(operation: str, inputs: int, width: int) -> nn.Sequential:

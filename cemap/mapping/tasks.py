@@ -9,7 +9,7 @@ from torch import Tensor
 
 from cemap.mapping.calibration import Calibration, calibrate
 from cemap.mapping.engine.population import Population
-from cemap.mapping.examples import Examples, losses
+from cemap.mapping.examples import MemberExamples, losses
 from cemap.mapping.mapper import Design, Mapper, MapperCard, MapperModule
 from cemap.mapping.training import Curves, predict
 from cemap.networks.taps import Activations, Tap
@@ -105,9 +105,9 @@ class Tasks:
             card = MapperCard(concept, self.network, self.taps, graph.wiring, calibration, entry.design, scores)
             yield Mapper(card, MapperModule(graph, *self.scales[self.problems[entry.task]]))
 
-    def _examples(self, splits: Sequence[Split], device: torch.device) -> Examples:
+    def _examples(self, splits: Sequence[Split], device: torch.device) -> MemberExamples:
         pairs = zip(splits, self.scales, strict=True)
         inputs = torch.stack([inputs_of(split, self.taps).sub_(mean).div_(spread) for split, (mean, spread) in pairs])
         rows = torch.arange(inputs.shape[:2].numel()).view(inputs.shape[:2])[self.problems]
         labels = torch.from_numpy(np.stack([labels for split in splits for labels in split.labels.values()]))
-        return Examples(inputs.flatten(0, 1).to(device), rows.to(device), labels.to(device, inputs.dtype))
+        return MemberExamples(inputs.flatten(0, 1).to(device), rows.to(device), labels.to(device, inputs.dtype))

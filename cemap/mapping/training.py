@@ -1,7 +1,7 @@
 """Training a population. Each member stops by its own validation loss, and then costs no more time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
@@ -11,10 +11,13 @@ from torch import Tensor
 
 from cemap.mapping.config import SearchConfig
 from cemap.mapping.engine.adam import Adam
+from cemap.mapping.engine.capture import Replayed, capture_for
+from cemap.mapping.engine.noise import MaskNumber
 from cemap.mapping.engine.population import Population
-from cemap.mapping.examples import Batch, Examples, losses
+from cemap.mapping.examples import Batch, MemberExamples, losses
 
 EVALUATION_BATCH = 128  # small enough for a pass to stay in the processor's cache
+MASKS_IN_STEP = 3  # sets of them, at most: two for an architect, and one for the weights
 
 
 @dataclass
@@ -29,11 +32,11 @@ class Curves:
 
 
 class Architect(Protocol):
-    """Learns the mix while the weights train."""
+    """Learns the mix while the weights train. `update` changes its state in place, so that it can be replayed."""
 
     mix: Tensor  # (members, edges, operations)
 
-    def update(self, supernet: Population, train: Batch, validation: Batch, steps: Iterator[int]) -> None:
+    def update(self, supernet: Population, train: Batch, validation: Batch, steps: Iterator[MaskNumber]) -> None:
         """`steps` gives a new number for each set of dropout masks."""
 
     def keep(self, rows: list[int]) -> None: ...
@@ -48,8 +51,8 @@ class Outcome:
 @torch.inference_mode()
 def train_population(
     population: Population,
-    train: Examples,
-    validation: Examples,
+    train: MemberExamples,
+    validation: MemberExamples,
     config: SearchConfig,
     epochs: int,
     patience: int,
@@ -61,16 +64,13 @@ def train_population(
     running = population.subset(members)
     optimiser = Adam(running.parameters.matrix, config.learning_rate)
     outcome = Outcome([Curves() for _ in members], architect.mix.clone() if architect else None)
-    steps = count()
+    numbers, step = count(0, MASKS_IN_STEP), _step_of(running, optimiser, architect)
     for _ in range(epochs):
         held_out = _endless(validation, config.batch_size, generators)
         logits, labels = [], []
         for batch in _epoch(train, config.batch_size, generators):
-            if architect:
-                architect.update(running, batch, next(held_out), steps)
-            logits.append(running.learn(batch, next(steps), architect.mix if architect else None))
+            logits.append(step(next(numbers), *batch, *(next(held_out) if architect else ())))
             labels.append(batch.labels)
-            optimiser.step(running.parameters.matrix, running.gradients.matrix)
         train_losses = losses(torch.cat(logits, dim=1), torch.cat(labels, dim=1)).tolist()
         val_losses = evaluate(running, validation, architect.mix if architect else None).nan_to_num(math.inf).tolist()
         for member, train_loss, val_loss in zip(members, train_losses, val_losses, strict=True):
@@ -89,22 +89,36 @@ def train_population(
             optimiser.keep(rows)
             if architect:
                 architect.keep(rows)
+            step = _step_of(running, optimiser, architect)
     return outcome
 
 
+def _step_of(population: Population, optimiser: Adam, architect: Architect | None) -> Callable[..., Tensor]:
+    def step(first: MaskNumber, inputs: Tensor, labels: Tensor, *held_out: Tensor) -> Tensor:
+        batch, numbers = Batch(inputs, labels), (first + offset for offset in range(MASKS_IN_STEP))
+        if architect:
+            architect.update(population, batch, Batch(*held_out), numbers)
+        logits = population.learn(batch, next(numbers), architect.mix if architect else None)
+        optimiser.step(population.parameters.matrix, population.gradients.matrix)
+        return logits
+
+    capture = capture_for(population.parameters.matrix.device)
+    return Replayed(step, capture) if capture else step
+
+
 @torch.inference_mode()
-def predict(population: Population, examples: Examples, mix: Tensor | None = None) -> Tensor:
+def predict(population: Population, examples: MemberExamples, mix: Tensor | None = None) -> Tensor:
     return torch.cat([population.logits(batch.inputs, mix) for batch in examples.batches(EVALUATION_BATCH)], dim=1)
 
 
-def evaluate(population: Population, examples: Examples, mix: Tensor | None = None) -> Tensor:
+def evaluate(population: Population, examples: MemberExamples, mix: Tensor | None = None) -> Tensor:
     return losses(predict(population, examples, mix), examples.labels)
 
 
-def _epoch(examples: Examples, size: int, generators: Sequence[torch.Generator]) -> Iterator[Batch]:
+def _epoch(examples: MemberExamples, size: int, generators: Sequence[torch.Generator]) -> Iterator[Batch]:
     return examples.shuffled(generators).batches(size, smallest=2)  # batch norm cannot train on one example
 
 
-def _endless(examples: Examples, size: int, generators: Sequence[torch.Generator]) -> Iterator[Batch]:
+def _endless(examples: MemberExamples, size: int, generators: Sequence[torch.Generator]) -> Iterator[Batch]:
     while True:
         yield from _epoch(examples, size, generators)

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cemap.mapping.examples import Examples
+from cemap.mapping.examples import MemberExamples
 from cemap.mapping.operations import GaussianDropout, build_operation
 
 FLOAT64 = torch.zeros((), dtype=torch.float64)
@@ -15,7 +15,7 @@ def examples(members, n, width, seed, like=FLOAT64):
     random = torch.Generator().manual_seed(seed)
     table = torch.randn(members * n, width, generator=random).to(like)
     labels = table[:, 0] * table[:, 1] + 0.3 * torch.randn(members * n, generator=random).to(like) > 0
-    return Examples(table, torch.arange(members * n).view(members, n), labels.view(members, n).to(like))
+    return MemberExamples(table, torch.arange(members * n).view(members, n), labels.view(members, n).to(like))
 
 
 def batch(members, n, width, seed):

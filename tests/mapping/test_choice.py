@@ -38,11 +38,11 @@ def split(count, seed):
 
 @pytest.fixture(scope="module")
 def designed():
-    splits, protocol = (
+    splits, config = (
         Splits(split(400, 0), split(200, 1), split(200, 2)),
         replace(QUICK, epochs=3, search_epochs=2, race=False),
     )
-    return splits, design_ensemble(Contest(splits, View(TAPS, choose=True), protocol, 0, torch.device("cpu")))
+    return splits, design_ensemble(Contest(splits, View(TAPS, choose=True), config, 0, torch.device("cpu")))
 
 
 def test_each_concept_gets_the_layers_that_hold_it(designed):

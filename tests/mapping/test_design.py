@@ -13,7 +13,7 @@ from cemap.mapping.panel import Panel
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import Activations, Tap
 
-PROTOCOL = SearchConfig(trials=2, search_epochs=1, epochs=6, width=8, search_widths=(8,), learning_rate=0.02)
+CONFIG = SearchConfig(trials=2, search_epochs=1, epochs=6, width=8, search_widths=(8,), learning_rate=0.02)
 
 
 def split(n, seed):
@@ -22,7 +22,7 @@ def split(n, seed):
 
 
 def design(splits):
-    return design_mappers([splits], (Tap("hidden"),), PROTOCOL, 0, torch.device("cpu"), calibrated=True)
+    return design_mappers([splits], (Tap("hidden"),), CONFIG, 0, torch.device("cpu"), calibrated=True)
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +54,8 @@ def test_a_panel_answers_as_its_mappers_do_one_by_one(candidates, splits):
         return Split(Activations("net", {"hidden": x, "far": 1000 + x[:, :2] / 10}), part.labels)
 
     others = Splits(*map(layered, vars(splits).values()))
-    protocol = dataclasses.replace(PROTOCOL, trials=1, epochs=1, topology="dag", baselines={"e": ("dropout", 4)})
-    more = design_mappers([others], (Tap("far"), Tap("hidden")), protocol, 0, torch.device("cpu"), calibrated=True)
+    config = dataclasses.replace(CONFIG, trials=1, epochs=1, topology="dag", baselines={"e": ("dropout", 4)})
+    more = design_mappers([others], (Tap("far"), Tap("hidden")), config, 0, torch.device("cpu"), calibrated=True)
     mappers, activations = [each.mapper for each in (*candidates, *more)], others.test.activations
     expected = np.stack([mapper.probabilities(activations) for mapper in mappers], axis=1)
     np.testing.assert_allclose(Panel(mappers).probabilities(activations), expected, atol=1e-4)

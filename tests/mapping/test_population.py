@@ -8,7 +8,7 @@ from cemap.mapping.config import SearchConfig
 from cemap.mapping.engine.adam import Adam
 from cemap.mapping.engine.noise import Noise
 from cemap.mapping.engine.population import Population
-from cemap.mapping.examples import Examples, losses
+from cemap.mapping.examples import MemberExamples, losses
 from cemap.mapping.training import evaluate, train_population
 from tests.mapping.plain import FLOAT64, PlainMember, batch, examples
 
@@ -31,6 +31,7 @@ POPULATIONS = {
 }
 
 
+@pytest.mark.usefixtures("each_pass")
 @pytest.mark.parametrize("name", POPULATIONS)
 def test_members_match_plain_networks_with_torch_adam_step_for_step(name):
     population = POPULATIONS[name]()
@@ -58,22 +59,23 @@ def test_members_match_plain_networks_with_torch_adam_step_for_step(name):
 
 @pytest.mark.parametrize("name", SPACES)
 def test_a_member_trains_the_same_alone_as_among_others_that_stop_before_it(name):
-    seeds, protocol = [3, 4, 5, 6], SearchConfig(learning_rate=0.03)
+    seeds, config = [3, 4, 5, 6], SearchConfig(learning_rate=0.03)
     train, validation = examples(4, 65, 5, 0), examples(4, 30, 5, 1)
     together = stacks(SPACES[name], seeds)
-    curves = train_population(together, train, validation, protocol, 40, 3).curves
+    curves = train_population(together, train, validation, config, 40, 3).curves
     assert len({len(each.validation) for each in curves}) > 1
     assert [each.epochs_since_best() for each in curves] == [3] * 4
     assert evaluate(together, validation).tolist() == pytest.approx([min(each.validation) for each in curves])
     for member, seed in enumerate(seeds):
         alone = stacks(SPACES[name], [seed])
-        (own,) = train_population(alone, train.subset([member]), validation.subset([member]), protocol, 40, 3).curves
-        assert own.validation == pytest.approx(curves[member].validation, abs=1e-5)
+        (found,) = train_population(alone, train.subset([member]), validation.subset([member]), config, 40, 3).curves
+        assert found.validation == pytest.approx(curves[member].validation, abs=1e-5)
 
 
+@pytest.mark.usefixtures("each_pass")
 def test_a_member_that_diverges_harms_no_other():
     train, validation = examples(2, 40, 5, 0), examples(2, 20, 5, 1)
-    spoilt = Examples(train.table.index_fill(0, train.rows[1], torch.nan), train.rows, train.labels)
+    spoilt = MemberExamples(train.table.index_fill(0, train.rows[1], torch.nan), train.rows, train.labels)
     clean, mixed = (
         train_population(stacks(SPACES["paper"], [1, 2]), each, validation, SearchConfig(), 5, 2).curves
         for each in (train, spoilt)

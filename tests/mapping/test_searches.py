@@ -17,6 +17,7 @@ from tests.mapping.plain import FLOAT64, PlainMember, batch, examples
 SEARCHES = ["first_order", "second_order", "xnas", "random"]
 
 
+@pytest.mark.usefixtures("each_pass")
 @pytest.mark.parametrize("settings", [{}, {"operations": "composite"}, {"topology": "dag", "nodes": 3}], ids=str)
 def test_both_orders_of_gradient_are_autograds_exact_ones(settings):
     """In float64, with the dropout masks frozen: the first to 1e-10, and the second, a finite difference, to 1e-7."""
@@ -56,21 +57,21 @@ def test_xnas_follows_its_definition():
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_a_search_picks_a_nonlinearity_for_a_concept_that_needs_one(search):
-    protocol = SearchConfig(search_widths=(16,), search_epochs=15, learning_rate=0.01, architecture_learning_rate=0.01)
-    found = search_cells(search, examples(3, 640, 2, 0), examples(3, 256, 2, 1), [1, 2, 3], protocol)
+    config = SearchConfig(search_widths=(16,), search_epochs=15, learning_rate=0.01, architecture_learning_rate=0.01)
+    found = search_cells(search, examples(3, 640, 2, 0), examples(3, 256, 2, 1), [1, 2, 3], config)
     assert all(len(cell) == 4 and {"relu", "leaky_relu"} & {edge.operation for edge in cell} for cell, _ in found)
     assert all(min(curves.validation) < 0.55 for _, curves in found)
 
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_a_search_does_not_depend_on_those_beside_it(search):
-    protocol = SearchConfig(search_widths=(4,), search_epochs=12, search_patience=1, learning_rate=0.03)
+    config = SearchConfig(search_widths=(4,), search_epochs=12, search_patience=1, learning_rate=0.03)
     train, validation = examples(4, 64, 3, 0), examples(4, 40, 3, 1)
-    together = search_cells(search, train, validation, range(4), protocol)
+    together = search_cells(search, train, validation, range(4), config)
     assert len({len(curves.train) for _, curves in together}) > 1
     for member, (cell, curves) in enumerate(together):
         ((own, own_curves),) = search_cells(
-            search, train.subset([member]), validation.subset([member]), [member], protocol
+            search, train.subset([member]), validation.subset([member]), [member], config
         )
         assert (own, own_curves.validation) == (cell, pytest.approx(curves.validation, abs=1e-5))
 

@@ -13,27 +13,50 @@ from torch import Tensor
 from cemap.mapping.operations import DROPOUT, GAUSSIAN_SPREAD
 from cemap.seeds import derive_seed
 
-ROWS = 1024
+MaskNumber = int | Tensor  # a step's. A captured step reads it from a tensor (1,), so that the host chooses nothing
+
+KINDS = ("dropout", "gaussian_dropout")
+ROWS = 1024  # a power of two, for fused.c
+PERIOD, STRIDE = 8191, 613  # a prime number of starts, and how far a step moves among them
+# Twice over, so that the starts of all of a step's sites are consecutive.
+_STARTS = torch.randint(ROWS, (PERIOD,), generator=torch.Generator().manual_seed(0), device="cpu").repeat(2)
+
+
+def site_of(kind: str, slot: int) -> int:
+    return 2 * slot + KINDS.index(kind)
+
+
+def starts_at(step: MaskNumber, sites: int) -> Tensor:
+    """Where each site's window starts."""
+    return _STARTS.narrow(0, int(step) * STRIDE % PERIOD, sites)
 
 
 class Noise:
     def __init__(self, seeds: Sequence[int]) -> None:
         self.seeds = list(seeds)
         self.tables: dict[tuple[str, int], Tensor] = {}
+        self._starts = _STARTS
 
-    def masks(self, kind: str, like: Tensor, step: int, slot: int) -> Tensor:
+    def table(self, kind: str, width: int, like: Tensor) -> Tensor:
+        """(ROWS, members, width)"""
+        if (kind, width) not in self.tables:
+            self.tables[kind, width] = torch.stack([_table(kind, width, seed) for seed in self.seeds], dim=1).to(like)
+        return self.tables[kind, width]
+
+    def masks(self, kind: str, like: Tensor, step: MaskNumber, slot: int) -> Tensor:
         """Factors with a mean of 1 for values (n, members, width)."""
         n, _, width = like.shape
-        table = self.tables.get((kind, width))
-        if table is None or len(table) < ROWS + n:
-            rows = torch.stack([_table(kind, width, seed) for seed in self.seeds], dim=1)
-            table = self.tables[kind, width] = rows[torch.arange(ROWS + n) % ROWS].to(like)
-        start = hash((step, slot, len(kind))) % ROWS  # unlike a string's, the hash of integers is the same in every run
-        return table[start : start + n]
+        table, place = self.table(kind, width, like), (step * STRIDE + site_of(kind, slot)) % PERIOD
+        if isinstance(place, Tensor):
+            self._starts = self._starts.to(like.device)
+            start: MaskNumber = self._starts.index_select(0, place)
+        elif (start := int(_STARTS[place])) + n <= ROWS:
+            return table[start : start + n]
+        return table.index_select(0, (start + torch.arange(n, device=like.device)) % ROWS)
 
     def keep(self, rows: list[int]) -> None:
         self.seeds = [self.seeds[row] for row in rows]
-        self.tables = {key: table[:, rows] for key, table in self.tables.items()}
+        self.tables = {key: table[:, rows].contiguous() for key, table in self.tables.items()}
 
 
 def _table(kind: str, width: int, seed: int) -> Tensor:

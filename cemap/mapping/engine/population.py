@@ -13,12 +13,13 @@ from torch import Tensor
 
 from cemap.mapping.blueprints import Blueprint
 from cemap.mapping.cells import Cell
-from cemap.mapping.engine.mixing import folding, terms_of
-from cemap.mapping.engine.noise import Noise
+from cemap.mapping.engine.fused import FusedPass, can_fuse
+from cemap.mapping.engine.noise import MaskNumber, Noise
 from cemap.mapping.engine.parameters import Parameters, initial_parameters, shapes_of
-from cemap.mapping.engine.sweep import Sweep, UsedSlot
+from cemap.mapping.engine.passes import Pass, Request
+from cemap.mapping.engine.sweep import StackedPass
 from cemap.mapping.examples import Batch
-from cemap.mapping.operations import LayerGraph
+from cemap.mapping.operations import LayerGraph, require_known
 
 
 class Population:
@@ -27,8 +28,7 @@ class Population:
     ) -> None:
         """One member for each seed, with the device and type of `like`. Without `cells`, edges hold all operations."""
         self.blueprint, self.cells = blueprint, cells
-        self.operations = blueprint.space.operations if blueprint.space else ()
-        self.folding = folding(self.operations).to(like)
+        require_known(operation for slot in blueprint.slots for operation in slot.operations)
         self.noise = Noise(seeds)
         self.parameters = initial_parameters(shapes_of(blueprint, self._in_use()), seeds, like)
         self.statistics = {  # batch norm's running means and variances, (2, members, width)
@@ -40,28 +40,23 @@ class Population:
 
     def logits(self, inputs: Tensor, mix: Tensor | None = None) -> Tensor:
         """(members, n) for inputs (members, n, width). `mix` is (members, edges, operations), or else the cells'."""
-        return Sweep(self.parameters, self._shares(mix), self.noise, None, self.statistics).forward(self.steps, inputs)
+        return self._pass(Request(inputs, self._cell_mix if mix is None else mix, self.parameters))[0]
 
-    def learn(self, batch: Batch, step: int, mix: Tensor | None = None) -> Tensor:
+    def learn(self, batch: Batch, step: MaskNumber, mix: Tensor | None = None) -> Tensor:
         """A training pass, which fills `gradients` and updates batch norm's statistics. Returns the logits."""
-        sweep = Sweep(self.parameters, self._shares(mix), self.noise, step, self.statistics, self.gradients)
-        logits = sweep.forward(self.steps, batch.inputs)
-        sweep.backward(batch.loss_gradient(logits))
-        return logits
+        given = batch.inputs, self._cell_mix if mix is None else mix, self.parameters, batch.labels, step
+        return self._pass(Request(*given, tracks=True, gradients=self.gradients))[0]
 
     def probe(
-        self, batch: Batch, step: int, mix: Tensor, at: Parameters, *, weights: bool = False, mixes: bool = True
+        self, batch: Batch, step: MaskNumber, mix: Tensor, at: Parameters, *, weights: bool = False, mixes: bool = True
     ) -> Tensor:
         """A training pass with other parameters, which changes no member.
 
         With `weights` it fills `gradients`. With `mixes` it returns the gradient in the mix, else zeros.
         """
-        shares = mix.new_zeros(mix.shape[1] * self.folding.shape[1], len(mix))
-        sweep = Sweep(
-            at, self._shares(mix), self.noise, step, {}, self.gradients if weights else None, shares if mixes else None
-        )
-        sweep.backward(batch.loss_gradient(sweep.forward(self.steps, batch.inputs)))
-        return shares.T.unflatten(1, (mix.shape[1], -1)) @ self.folding.T
+        given = batch.inputs, mix, at, batch.labels, step
+        gradient = self._pass(Request(*given, gradients=self.gradients if weights else None, wants_mix=mixes))[1]
+        return torch.zeros_like(mix) if gradient is None else gradient
 
     def subset(self, rows: list[int]) -> "Population":
         """A copy of some members, which no longer computes operations that only the others used."""
@@ -83,22 +78,22 @@ class Population:
         """One member as a plain network on the CPU."""
         layers = self.blueprint.layers(self.cells[member] if self.cells else ())
         with torch.random.fork_rng(devices=[]):
-            graph = LayerGraph(list(layers.values()), self.blueprint.inputs).to(self.parameters.matrix.dtype)
-        state = graph.state_dict()
-        for number, (index, layer) in enumerate(layers.items()):
-            for position in range(layer.operation.count("+") + 1):
-                site, name = (index, layer.operation, position), f"layers.{number}.{position}"
+            graph = LayerGraph(list(layers.values()), self.blueprint.inputs)
+        for (index, layer), operation in zip(layers.items(), graph.layers, strict=True):
+            for position, module in enumerate(operation.children()):
+                site = index, layer.operation, position
                 if site in self.parameters.at:
-                    state[f"{name}.weight"], state[f"{name}.bias"] = (each[member] for each in self.parameters.at[site])
+                    module.weight.data, module.bias.data = (_copied(each[member]) for each in self.parameters.at[site])
                 if site in self.statistics:
-                    state[f"{name}.running_mean"], state[f"{name}.running_var"] = self.statistics[site][:, member]
-        graph.load_state_dict(state)
+                    module.running_mean, module.running_var = map(_copied, self.statistics[site][:, member])
         return graph.eval()
 
     def _in_use(self) -> list[tuple[str, ...]]:
         if self.cells is None:
             return [slot.operations for slot in self.blueprint.slots]
-        used = {(index, layer.operation) for cell in self.cells for index, layer in self.blueprint.layers(cell).items()}
+        used = {
+            (index, layer.operation) for cell in set(self.cells) for index, layer in self.blueprint.layers(cell).items()
+        }
         slots = enumerate(self.blueprint.slots)
         return [
             tuple(operation for operation in slot.operations if (index, operation) in used) for index, slot in slots
@@ -106,22 +101,16 @@ class Population:
 
     def _prepare(self) -> None:
         self.gradients = self.parameters.blank()
-        every_term = terms_of(self.operations)
-        self.steps = []
-        for index, (slot, operations) in enumerate(zip(self.blueprint.slots, self._in_use(), strict=True)):
-            if slot.edge is None:
-                self.steps.append(UsedSlot(index, slot, operations, ()))
-            elif terms := terms_of(operations):
-                rows = tuple(slot.edge * len(every_term) + every_term.index(term) for term in terms)
-                self.steps.append(UsedSlot(index, slot, terms, rows))
-        self._cell_shares: Sequence[Tensor] = ()
-        if self.cells and self.blueprint.space:
-            edges = self.blueprint.space.edges
-            mix = torch.zeros(len(self.cells), len(edges), len(self.operations))
-            for member, cell in enumerate(self.cells):
-                for edge in cell:
-                    mix[member, edges.index((edge.source, edge.target)), self.operations.index(edge.operation)] = 1
-            self._cell_shares = self._shares(mix.to(self.folding))
+        like, space = self.parameters.matrix, self.blueprint.space
+        kind = FusedPass if can_fuse(self.blueprint, like) else StackedPass
+        self._pass: Pass = kind(self.blueprint, self._in_use(), self.parameters, self.statistics, self.noise)
+        edges, operations = (space.edges, space.operations) if space else ([], ())
+        mix = torch.zeros(len(like), len(edges), len(operations))
+        for member, cell in enumerate(self.cells or ()):
+            for edge in cell:
+                mix[member, edges.index((edge.source, edge.target)), operations.index(edge.operation)] = 1
+        self._cell_mix = mix.to(like)
 
-    def _shares(self, mix: Tensor | None) -> Sequence[Tensor]:
-        return self._cell_shares if mix is None else (mix @ self.folding).flatten(1).T[:, :, None].contiguous().unbind()
+
+def _copied(tensor: Tensor) -> Tensor:
+    return tensor.to("cpu", copy=True)

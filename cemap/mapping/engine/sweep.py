@@ -1,4 +1,4 @@
-"""One pass through a population: forwards, and then, if wanted, backwards."""
+"""A pass through a population with torch's own kernels, on any device: forwards, and then, if wanted, backwards."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from cemap.mapping.blueprints import Slot
+from cemap.mapping.blueprints import Blueprint, Slot
 from cemap.mapping.engine import kernels
 from cemap.mapping.engine.kernels import Back
-from cemap.mapping.engine.mixing import FACTORS
-from cemap.mapping.engine.noise import Noise
+from cemap.mapping.engine.mixing import FACTORS, folding, terms_of
+from cemap.mapping.engine.noise import MaskNumber, Noise
 from cemap.mapping.engine.parameters import Parameters, Site
+from cemap.mapping.engine.passes import Request
 
 
 @dataclass(frozen=True)
@@ -24,26 +25,57 @@ class UsedSlot:
     rows: tuple[int, ...]  # of each term in the table of shares; empty where the slot holds one fixed operation
 
 
+class StackedPass:
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        in_use: Sequence[Sequence[str]],
+        parameters: Parameters,
+        statistics: Mapping[Site, Tensor],
+        noise: Noise,
+    ) -> None:
+        operations = blueprint.space.operations if blueprint.space else ()
+        self._statistics, self._noise, self._folding = statistics, noise, folding(operations).to(parameters.matrix)
+        self._slots, every_term = list[UsedSlot](), terms_of(operations)
+        for index, (slot, used) in enumerate(zip(blueprint.slots, in_use, strict=True)):
+            if slot.edge is None:
+                self._slots.append(UsedSlot(index, slot, tuple(used), ()))
+            elif terms := terms_of(used):
+                rows = tuple(slot.edge * len(every_term) + every_term.index(term) for term in terms)
+                self._slots.append(UsedSlot(index, slot, terms, rows))
+
+    def __call__(self, request: Request) -> tuple[Tensor, Tensor | None]:
+        mix, labels = request.mix, request.labels
+        shares = (mix @ self._folding).flatten(1).T[:, :, None].contiguous().unbind() if mix.numel() else ()
+        of_shares = mix.new_zeros(len(shares), len(mix)) if request.wants_mix else None
+        statistics = self._statistics if request.tracks or labels is None else {}
+        sweep = Sweep(request.parameters, shares, self._noise, request.step, statistics, request.gradients, of_shares)
+        logits = sweep.forward(self._slots, request.inputs)
+        if labels is not None:
+            sweep.backward(logits.sigmoid().sub_(labels).div_(labels.shape[1]))
+        return logits, None if of_shares is None else of_shares.T.unflatten(1, (mix.shape[1], -1)) @ self._folding.T
+
+
 @dataclass
 class Sweep:
     parameters: Parameters
     shares: Sequence[Tensor]  # (members, 1) for each edge and term
     noise: Noise
-    step: int | None  # numbers the dropout masks; None evaluates
+    step: MaskNumber | None  # numbers the dropout masks; None evaluates
     statistics: Mapping[Site, Tensor]  # batch norm's; leave them out to train without updating them
     gradients: Parameters | None = None
     share_gradients: Tensor | None = None  # (edges × terms, members), added to
     _tape: list[tuple[Slot, Back]] = field(default_factory=list)
 
-    def forward(self, steps: Sequence[UsedSlot], x: Tensor) -> Tensor:
+    def forward(self, slots: Sequence[UsedSlot], x: Tensor) -> Tensor:
         """Logits (members, n) for inputs (members, n, width)."""
         values = {0: x.transpose(0, 1)}
-        for step in steps:
-            x = values[step.slot.source]
-            x, back = self._mixed(step, x) if step.rows else self._operation(step, step.terms[0], x)
+        for used in slots:
+            x = values[used.slot.source]
+            x, back = self._mixed(used, x) if used.rows else self._operation(used, used.terms[0], x)
             if self.step is not None:
-                self._tape.append((step.slot, back))
-            _accumulate(values, step.slot.target, x)
+                self._tape.append((used.slot, back))
+            _accumulate(values, used.slot.target, x)
         return x[:, :, 0].T
 
     def backward(self, gradient: Tensor) -> None:
@@ -53,12 +85,12 @@ class Sweep:
             if slot.source or self.gradients:
                 _accumulate(gradients, slot.source, back(gradients[slot.target]))
 
-    def _operation(self, step: UsedSlot, operation: str, x: Tensor) -> tuple[Tensor, Back]:
+    def _operation(self, used: UsedSlot, operation: str, x: Tensor) -> tuple[Tensor, Back]:
         if "+" not in operation:
-            return self._primitive(operation, (step.index, operation, 0), x, first=not step.slot.source)
+            return self._primitive(operation, (used.index, operation, 0), x, first=not used.slot.source)
         backs = []
         for position, name in enumerate(operation.split("+")):
-            x, back = self._primitive(name, (step.index, operation, position), x, first=not step.slot.source + position)
+            x, back = self._primitive(name, (used.index, operation, position), x, first=not used.slot.source + position)
             backs.append(back)
 
         def through(gradient: Tensor) -> Tensor:
@@ -78,23 +110,22 @@ class Sweep:
                 return kernels.scale(x, self.noise.masks(name, x, self.step, site[0]))
             case "skip" | "dropout" | "gaussian_dropout":
                 return kernels.skip(x)
-        if name not in ("dense", "layer_norm", "batch_norm"):
-            raise ValueError(f"unknown operation {name!r}")
         parameters, into = self.parameters.at[site], self.gradients.at[site] if self.gradients else None
         if name == "dense":
             return kernels.dense(x, parameters, into, first=first)
         if name == "layer_norm":
             return kernels.layer_norm(x, parameters, into)
+        assert name == "batch_norm", name
         return kernels.batch_norm(x, parameters, into, self.statistics.get(site), training=self.step is not None)
 
-    def _mixed(self, step: UsedSlot, x: Tensor) -> tuple[Tensor, Back]:
+    def _mixed(self, used: UsedSlot, x: Tensor) -> tuple[Tensor, Back]:
         x = x.contiguous()
         factors, others = [], []
-        for term, row in zip(step.terms, step.rows, strict=True):
+        for term, row in zip(used.terms, used.rows, strict=True):
             if term in FACTORS:
-                factors.append((row, self._factor(term, step.index, x)))
+                factors.append((row, self._factor(term, used.index, x)))
             else:
-                others.append((row, *self._operation(step, term, x)))
+                others.append((row, *self._operation(used, term, x)))
         total = None
         for row, factor in reversed(factors):  # skip last: adding it to a full tensor is the faster kernel
             total = _add_product(total, self.shares[row], factor)
@@ -110,7 +141,7 @@ class Sweep:
                 products += [gradient * output for _, output, _ in others]
                 sums = torch.stack([product.sum(0) for product in products]).sum(2)
                 # A search uses every term, and those of one edge are consecutive rows.
-                self.share_gradients[step.rows[0] : step.rows[-1] + 1] += sums
+                self.share_gradients[used.rows[0] : used.rows[-1] + 1] += sums
             result = None if total is None else gradient * total
             for row, _, through in others:
                 part = through(gradient * self.shares[row])

@@ -30,8 +30,8 @@ def semantic_loss(probabilities: Tensor, diagrams: Sequence[Diagram], cases: Ten
     """(concepts, mappers, rows) -> (mappers, rows). Each row is held to the diagram of its case."""
     agreement = torch.empty_like(probabilities[0])
     for case in cases.unique().tolist():
-        own = probabilities[:, :, cases == case]
-        agreement[:, cases == case] = diagrams[case].probability(own.flatten(1)).view_as(own[0])
+        in_case = probabilities[:, :, cases == case]
+        agreement[:, cases == case] = diagrams[case].probability(in_case.flatten(1)).view_as(in_case[0])
     return -((agreement + DOUBT) / (1 + DOUBT)).log()
 
 

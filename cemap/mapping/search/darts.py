@@ -12,6 +12,7 @@ from torch import Tensor
 
 from cemap.mapping.config import SearchConfig
 from cemap.mapping.engine.adam import Adam
+from cemap.mapping.engine.noise import MaskNumber
 from cemap.mapping.engine.parameters import Parameters
 from cemap.mapping.engine.population import Population
 from cemap.mapping.examples import Batch
@@ -21,20 +22,20 @@ PROBE_DISTANCE = 0.01  # how far the weights move for the finite difference
 
 
 class Darts:
-    def __init__(self, uniform: Tensor, order: int, protocol: SearchConfig) -> None:
+    def __init__(self, uniform: Tensor, order: int, config: SearchConfig) -> None:
         self.mix, self.alpha = uniform, torch.zeros_like(uniform)
-        self.order, self.rate = order, protocol.learning_rate
-        self.optimiser = Adam(self.alpha, protocol.architecture_learning_rate, BETAS)
+        self.order, self.rate = order, config.learning_rate
+        self.optimiser = Adam(self.alpha, config.architecture_learning_rate, BETAS)
         self.scratch: Parameters | None = None
 
-    def update(self, supernet: Population, train: Batch, validation: Batch, steps: Iterator[int]) -> None:
+    def update(self, supernet: Population, train: Batch, validation: Batch, steps: Iterator[MaskNumber]) -> None:
         if self.order == 1:
             gradient = supernet.probe(validation, next(steps), self.mix, supernet.parameters)
         else:
             self.scratch = self.scratch or supernet.parameters.blank()
             gradient = second_order_gradient(supernet, self.mix, train, validation, steps, self.rate, self.scratch)
         self.optimiser.step(self.alpha, through_softmax(gradient, self.mix))
-        self.mix = self.alpha.softmax(dim=2)
+        self.mix.copy_(self.alpha.softmax(dim=2))
 
     def keep(self, rows: list[int]) -> None:
         self.mix, self.alpha, self.scratch = self.mix[rows], self.alpha[rows], None
@@ -50,7 +51,7 @@ def second_order_gradient(
     mix: Tensor,
     train: Batch,
     validation: Batch,
-    steps: Iterator[int],
+    steps: Iterator[MaskNumber],
     rate: float,
     moved: Parameters,
     distance: float = PROBE_DISTANCE,
