@@ -15,7 +15,7 @@ Variables = Mapping[str, np.ndarray]  # a column of numbers for each name, with 
 MAX_CHARACTERS = 10_000
 EXAMPLES = "`pole angle above 0.05`, `pole angle + 0.3 × pole spin at most 0` or `cell in {0, 4}`"
 _COMPARISONS = {"above": operator.gt, "below": operator.lt, "at least": operator.ge, "at most": operator.le}
-_OPPOSITES = {"above": "at most", "at most": "above", "below": "at least", "at least": "below"}
+OPPOSITES = {"above": "at most", "at most": "above", "below": "at least", "at least": "below"}
 _SYMBOLS = {">=": "at least", "≥": "at least", "<=": "at most", "≤": "at most", ">": "above", "<": "below"}
 _NUMBER = r"(?:\d++(?:\.\d*+)?|\.\d++)(?:e[+-]?\d+)?"
 _THRESHOLD = re.compile(rf"(.+?) ?(?:\bis )?(\b(?:{'|'.join(_COMPARISONS)})\b|{'|'.join(_SYMBOLS)}) ?([+-]?{_NUMBER})")
@@ -42,7 +42,7 @@ class Threshold:
             f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{_show(abs(weight))}×'}{name}"
             for name, weight in self.terms
         ]
-        comparison = self.comparison if holds else _OPPOSITES[self.comparison]
+        comparison = self.comparison if holds else OPPOSITES[self.comparison]
         return f"{' '.join(terms).removeprefix('+ ')} {comparison} {_show(self.bound)}"
 
 

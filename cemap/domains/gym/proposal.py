@@ -69,7 +69,7 @@ def propose(
     best = max(rating.fidelity for rating in scored)
     simplicity = [
         Simplicity(
-            conditions=_conditions(rating.width, bool(terms.given)),
+            conditions=_conditions(rating, bool(terms.given)),
             rules=len(rating.rules),
             fidelity=rating.fidelity,
             lost=best - rating.fidelity,
@@ -82,9 +82,10 @@ def propose(
     return Proposal(rule_file(chosen.rules, remarks, train.states.concepts, actions, goal), simplicity)
 
 
-def _conditions(width: int, has_concepts: bool) -> str:
-    if width > 1:
-        return f"sums of {'up to ' * (width > 2)}{width} terms"
+def _conditions(rating: Rating, has_concepts: bool) -> str:
+    if (width := rating.width) > 1:
+        weights = "round" if rating.weights_are_round else "fine"
+        return f"sums of {'up to ' * (width > 2)}{width} terms, with {weights} weights"
     return "plain thresholds and your concepts" if has_concepts else "plain thresholds"
 
 

@@ -11,7 +11,7 @@ from cemap.logic import Concept, Observation, Ontology, phrase
 from cemap.logic.english.words import is_adjective, is_predicate, listed, without_article, words
 from cemap.logic.names import is_opaque
 from cemap.logic.syntax import And, Class, Not
-from cemap.rules.conditions import tightest
+from cemap.rules.conditions import OPPOSITES, tightest
 
 _PAST = {
     **{verb: f"{verb}ed" for verb in ("attack", "call", "climb", "defend", "fold", "jump", "open", "pass", "pick")},
@@ -21,8 +21,7 @@ _PAST = {
     **{"go": "went", "hit": "hit", "hold": "held", "keep": "kept", "run": "ran", "sell": "sold", "shoot": "shot"},
     **{"stand": "stood", "stick": "stuck", "stop": "stopped", "swing": "swung", "take": "took"},
 }
-_OPPOSITES = {"above": "at most", "at most": "above", "below": "at least", "at least": "below"}
-_OPPOSITES |= {"equal to": "other than", "in": "outside"}
+_OPPOSITES = OPPOSITES | {"equal to": "other than", "in": "outside"}
 _COMPARISON = re.compile(rf"(.+) ({'|'.join(_OPPOSITES)}) ([-−+]?\.?\d\S*|{{.*}})")
 _PLACE = re.compile(r"(.+ (?:in|on|at)) (the .+)")
 

@@ -10,7 +10,7 @@ from cemap.rules.conditions import Threshold, Variables
 from cemap.rules.mining.annealing import annealed
 from cemap.rules.mining.cuts import Terms
 from cemap.rules.mining.forks import MinedRule, Tree, decide, rules_of
-from cemap.rules.mining.tree import Miner, Sample, commonest
+from cemap.rules.mining.tree import Decisions, Miner, commonest
 
 PRICE = 0.001  # of a variable in a condition, as a share of all states
 GOOD_ENOUGH = 0.02  # the cost, as a share of all states, below which no more starting points are sought
@@ -20,18 +20,19 @@ TOLLS = (0.0005, 0.001, 0.002, 0.004, 0.008)  # each is the fidelity that a word
 
 
 def mine(states: Variables, actions: np.ndarray, terms: Terms, most_rules: int, seed: int) -> list[list[MinedRule]]:
-    """The first set is fitted for fidelity, and the others have round weights.
+    """The first set is fitted for fidelity, and the others have round numbers.
 
     Within a set, exactly one rule applies to any state. The rule that applies to most of these comes first.
     """
-    sample = Sample(states, actions, np.arange(len(actions)))
+    sample = Decisions(states, actions, np.arange(len(actions)))
     price, widest = PRICE * len(sample), max(1, min(terms.most, len(terms.numbers)))
     faithful = _faithful(Miner(replace(terms, most=widest), price, exact=True), sample, most_rules, seed)
     trees, starts = faithful[:1], list(faithful)
     for width in [widest, *(width for width in NARROWER if width < widest)]:
         miner = Miner(replace(terms, most=width), price)
         starts += [tree for tree in faithful if _width(tree) <= width]
-        trees += (found := list(dict.fromkeys(_shortened(miner, dict.fromkeys(starts), sample, most_rules))))
+        found = list(dict.fromkeys(_shortened(miner, dict.fromkeys(starts), sample, most_rules)))
+        trees += [miner.with_round_bounds(tree, sample) for tree in found]
         starts = [min(found, key=partial(replace(miner, toll=toll).cost, sample=sample)) for toll in TOLLS[::2]]
     return [sorted(rules_of(tree), key=lambda rule: -rule.applies(states).sum()) for tree in dict.fromkeys(trees)]
 
@@ -41,7 +42,7 @@ def _width(tree: Tree) -> int:
     return max((len(each.terms) for each in conditions if isinstance(each, Threshold)), default=1)
 
 
-def _faithful(miner: Miner, sample: Sample, most_rules: int, seed: int) -> list[Tree]:
+def _faithful(miner: Miner, sample: Decisions, most_rules: int, seed: int) -> list[Tree]:
     """The best tree from each way to start, the best of them first."""
     terms = miner.terms
 
@@ -59,7 +60,7 @@ def _faithful(miner: Miner, sample: Sample, most_rules: int, seed: int) -> list[
     return sorted((miner.refine(tree, sample) for tree in trees), key=cost)
 
 
-def _shortened(miner: Miner, starts: Iterable[Tree], sample: Sample, most_rules: int) -> Iterator[Tree]:
+def _shortened(miner: Miner, starts: Iterable[Tree], sample: Decisions, most_rules: int) -> Iterator[Tree]:
     """Each tree in this miner's conditions, and then ever shorter as words become dearer."""
     for start in starts:
         tree = miner.refine(miner.refit(start, sample, renew=True), sample)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemap.rules.conditions import Condition, Membership, Threshold, Variables, weighted_sum
+from cemap.rules.rounding import rounded, roundest
 
 # From the counts of each label on the two sides, each (cuts, labels), to a loss in units of states.
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -91,6 +92,15 @@ def oblique_cuts(
         kept, weights = np.delete(kept, dropped), np.delete(weights, dropped) / 2
 
 
+def nearby_cuts(condition: Condition, states: Variables, labels: np.ndarray, loss: Loss) -> Iterator[Threshold]:
+    """The same sum with one weight moved to a nearby round number. To round each weight alone is not always best."""
+    terms = condition.terms if isinstance(condition, Threshold) else ()
+    for number, (name, weight) in enumerate(terms[1:], 1):
+        moved = {_weight(weight * factor, exact=False) for factor in (0.8, 1.25)} - {weight}
+        for other in sorted(moved):
+            yield from bounded((*terms[:number], (name, other), *terms[number + 1 :]), states, labels, loss)
+
+
 def _logistic(design: np.ndarray, target: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Newton's method. Gives the weights, and the Wald statistic of each."""
     sign = np.where(target, 1.0, -1.0)
@@ -135,12 +145,12 @@ def bounded(
     running = np.eye(max(2, labels.max() + 1))[labels[order]].cumsum(0)
     losses = loss(running[gaps], running[-1] - running[gaps])
     best = gaps[losses.argmin()]
-    middle = (sums[best] + sums[best + 1]) / 2
-    for bound in (0.0, *(_rounded(middle, digits) for digits in range(1, 8))):
-        gap = np.searchsorted(sums[gaps], bound, side="right") - 1
-        if gap >= 0 and bound < sums[-1] and losses[gap] <= losses.min() + max(1, ROUNDING * len(sums)):
-            yield Threshold(direction, bound)
-            return
+    starts, most = sums[gaps], losses.min() + max(1, ROUNDING * len(sums))
+
+    def will_do(bound: float) -> bool:
+        return starts[0] <= bound < sums[-1] and losses[np.searchsorted(starts, bound, side="right") - 1] <= most
+
+    yield Threshold(direction, 0.0 if will_do(0) else roundest((sums[best] + sums[best + 1]) / 2, will_do))
 
 
 def is_round(weight: float) -> bool:
@@ -151,8 +161,4 @@ def _weight(ratio: float, exact: bool) -> float:
     if not exact:
         unit = math.copysign(10 ** math.floor(math.log10(abs(ratio))), ratio)
         ratio = unit * ROUND[np.abs(np.log(ROUND * unit / ratio)).argmin()]
-    return _rounded(ratio, 2)
-
-
-def _rounded(number: float, digits: int) -> float:
-    return round(float(number), digits - 1 - math.floor(math.log10(abs(number)))) if number else 0.0
+    return rounded(ratio, 2)

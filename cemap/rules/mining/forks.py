@@ -7,7 +7,7 @@ import numpy as np
 
 from cemap.rules.conditions import Condition, Variables
 
-Path = tuple[tuple[Condition, bool], ...]
+Premises = tuple[tuple[Condition, bool], ...]  # the conditions on the way to a leaf, and the answer to each
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ Tree = Fork | int  # a leaf is its action
 
 @dataclass(frozen=True)
 class MinedRule:
-    conditions: Path
+    conditions: Premises
     action: int
 
     def applies(self, states: Variables) -> np.ndarray:
@@ -35,7 +35,7 @@ def decide(tree: Tree, states: Variables, count: int) -> np.ndarray:
     return np.where(tree.condition(states), decide(tree.yes, states, count), decide(tree.no, states, count))
 
 
-def rules_of(tree: Tree, path: Path = ()) -> Iterator[MinedRule]:
+def rules_of(tree: Tree, path: Premises = ()) -> Iterator[MinedRule]:
     if isinstance(tree, int):
         yield MinedRule(path, tree)
     else:

@@ -12,9 +12,10 @@ from itertools import combinations
 
 import numpy as np
 
-from cemap.rules.conditions import Condition, Threshold, Variables
-from cemap.rules.mining.cuts import Terms, bounded, impurity, loss_of, mistakes, oblique_cuts, simple_cuts
+from cemap.rules.conditions import Condition, Threshold, Variables, weighted_sum
+from cemap.rules.mining.cuts import Terms, bounded, impurity, loss_of, mistakes, nearby_cuts, oblique_cuts, simple_cuts
 from cemap.rules.mining.forks import Fork, Tree, decide, rules_of
+from cemap.rules.rounding import roundest
 
 PASSES = 3
 SHORT = 4  # words, as in "but at most 3"
@@ -23,14 +24,16 @@ PAIRED = 4  # the commonest actions of a leaf, which are also told apart two at 
 
 
 @dataclass(frozen=True)
-class Sample:
+class Decisions:
+    """A sample of states, and the agent's action in each."""
+
     states: Variables
     actions: np.ndarray
     rows: np.ndarray  # in the whole sample
 
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
+    def __getitem__(self, rows: np.ndarray) -> "Decisions":
         states = {name: column[rows] for name, column in self.states.items()}
-        return Sample(states, self.actions[rows], self.rows[rows])
+        return Decisions(states, self.actions[rows], self.rows[rows])
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -45,8 +48,9 @@ class Miner:
     # Most of a tree is the same from one try to the next.
     _forks: dict[bytes, list[tuple[float, Fork]]] = field(default_factory=dict)
     _cuts: dict[bytes, list[Condition]] = field(default_factory=dict)
+    _nearby: dict[tuple[bytes, Condition], list[Threshold]] = field(default_factory=dict)
 
-    def grow(self, tree: Tree, sample: Sample, most_leaves: int) -> Iterator[Tree]:
+    def grow(self, tree: Tree, sample: Decisions, most_leaves: int) -> Iterator[Tree]:
         yield tree
         met: list[Tree] = []
         for _ in range(2 * most_leaves):  # refining may prune
@@ -62,14 +66,33 @@ class Miner:
             tree = options[0][1] if best is None else best
             yield tree
 
-    def refine(self, tree: Tree, sample: Sample) -> Tree:
+    def refine(self, tree: Tree, sample: Decisions) -> Tree:
         for _ in range(PASSES):
             before, tree = tree, self.refit(tree, sample)
             if tree == before:
                 break
         return tree
 
-    def cost(self, tree: Tree, sample: Sample, above: Sequence[Condition] = ()) -> float:
+    def with_round_bounds(self, tree: Tree, sample: Decisions) -> Tree:
+        """The last touch. Each bound may lose digits for half the price of a variable."""
+        if isinstance(tree, int):
+            return tree
+        condition = tree.condition
+        if isinstance(condition, Threshold) and condition not in self.terms.given:
+            sums = weighted_sum(condition.terms, sample.states)
+            no, yes = (decide(side, sample.states, len(sample)) != sample.actions for side in (tree.no, tree.yes))
+            most = np.where(sums > condition.bound, yes, no).sum() + self.price / 2
+
+            def will_do(bound: float) -> bool:
+                return 0 < (holds := sums > bound).sum() < len(sums) and np.where(holds, yes, no).sum() <= most
+
+            condition = replace(condition, bound=roundest(condition.bound, will_do))
+        holds = condition(sample.states)
+        return Fork(
+            condition, self.with_round_bounds(tree.no, sample[~holds]), self.with_round_bounds(tree.yes, sample[holds])
+        )
+
+    def cost(self, tree: Tree, sample: Decisions, above: Sequence[Condition] = ()) -> float:
         """`above` are the conditions on the way to the tree."""
         if isinstance(tree, int):
             return float((sample.actions != tree).sum())
@@ -85,7 +108,7 @@ class Miner:
             return self.price * len(condition.terms) + self.toll * states * (len(condition.say().split()) + 1)
         return self.price + self.toll * states * SHORT
 
-    def _growths(self, tree: Tree, sample: Sample) -> Iterator[tuple[float, Tree]]:
+    def _growths(self, tree: Tree, sample: Decisions) -> Iterator[tuple[float, Tree]]:
         """The tree with one leaf forked, and the impurity that this removes."""
         if isinstance(tree, Fork):
             holds = tree.condition(sample.states)
@@ -96,7 +119,7 @@ class Miner:
                 self._forks[key] = list(self._leaf_forks(sample))
             yield from self._forks[key]
 
-    def _leaf_forks(self, sample: Sample) -> Iterator[tuple[float, Fork]]:
+    def _leaf_forks(self, sample: Decisions) -> Iterator[tuple[float, Fork]]:
         states, actions = sample.states, sample.actions
         counts = np.bincount(actions)
         common = [actions == action for action in np.argsort(-counts)[:PAIRED] if counts[action]]
@@ -110,7 +133,7 @@ class Miner:
                 holds = best(states)
                 yield gains[best], Fork(best, commonest(sample[~holds]), commonest(sample[holds]))
 
-    def refit(self, tree: Tree, sample: Sample, renew: bool = False, above: Sequence[Condition] = ()) -> Tree:
+    def refit(self, tree: Tree, sample: Decisions, renew: bool = False, above: Sequence[Condition] = ()) -> Tree:
         """One pass from the root down. With `renew`, no condition is kept as it is."""
         if isinstance(tree, int):
             return commonest(sample) if len(sample) else tree
@@ -129,6 +152,10 @@ class Miner:
             ]
         cuts = ([] if renew else [tree.condition]) + self._cuts[key]
         cuts += [cut for terms in _sums(above) for cut in bounded(terms, states, labels, mistakes)]
+        if not (renew or self.exact):
+            if (near := (key, tree.condition)) not in self._nearby:
+                self._nearby[near] = list(nearby_cuts(tree.condition, states, labels, mistakes))
+            cuts += self._nearby[near]
         if not cuts:
             return self.refit(tree.no, sample, renew, above)
         best = min(cuts, key=lambda cut: loss_of(cut(states), labels, mistakes) + self._price(cut, len(sample), above))
@@ -142,7 +169,7 @@ def _sums(conditions: Sequence[Condition]) -> list[tuple[tuple[str, float], ...]
     return [each.terms for each in conditions if isinstance(each, Threshold) and len(each.terms) > 1]
 
 
-def commonest(sample: Sample) -> int:
+def commonest(sample: Decisions) -> int:
     return int(np.bincount(sample.actions).argmax())
 
 
