@@ -11,7 +11,7 @@ from torch import nn
 from cemap.environments.environment import Environment
 from cemap.environments.normalization import read_normalization
 from cemap.environments.rollouts import Policy, mean_reward
-from cemap.environments.sb3 import OWN_MODULE, SavedPolicy, read_policy, read_weights
+from cemap.environments.sb3 import USE_FACTORY, SavedPolicy, read_policy, read_weights
 from cemap.environments.sb3_matching import as_played, require_unnormalised
 from cemap.environments.settings import Agent, Normalization
 from cemap.errors import CemapError
@@ -44,7 +44,7 @@ def load_agent(settings: Agent, environment: Environment, actions: tuple[str, ..
         if settings.activation:
             raise CemapError("agent.activation is for Stable-Baselines3. Your factory's module has its own; remove it.")
         spec = _input(_normalization(settings, folder), environment)
-        module = _own_module(settings.factory, path, folder)
+        module = _users_module(settings.factory, path, folder)
         return LoadedAgent(_tried(MainNetwork(module, spec, Outputs("action", actions, settings.values)), environment))
     saved = read_policy(path)
     if not settings.normalization:
@@ -52,7 +52,7 @@ def load_agent(settings: Agent, environment: Environment, actions: tuple[str, ..
     if saved.subclass and not settings.activation:
         raise CemapError(
             f"{path} has a policy class from {saved.subclass}, whose constructor may set an activation that the file "
-            f"does not record. If it changes only that or the layers' widths, set agent.activation. {OWN_MODULE}"
+            f"does not record. If it changes only that or the layers' widths, set agent.activation. {USE_FACTORY}"
         )
     spec, outputs = _input(_normalization(settings, folder), environment), Outputs("action", actions, saved.values)
     saved = as_played(saved, environment, spec.mean is not None, path)
@@ -107,7 +107,7 @@ def warn_of_doubts(agent: LoadedAgent, trial: Trial, environment: Environment) -
         )
 
 
-def _own_module(factory: str, weights: Path | None, folder: Path) -> nn.Module:
+def _users_module(factory: str, weights: Path | None, folder: Path) -> nn.Module:
     module = build_model(factory, folder)
     try:
         if weights:
@@ -153,7 +153,7 @@ def _input(normalization: Normalization | None, environment: Environment) -> Arr
 def _activation(name: str, path: Path) -> str:
     known = {kind.replace("_", ""): kind for kind in ACTIVATIONS}
     if (plain := name.lower().replace("_", "").removeprefix("torch.").removeprefix("nn.")) not in known:
-        raise CemapError(f"The activation of {path} must be one of {', '.join(ACTIVATIONS)}, not {name}. {OWN_MODULE}")
+        raise CemapError(f"The activation of {path} must be one of {', '.join(ACTIVATIONS)}, not {name}. {USE_FACTORY}")
     return known[plain]
 
 

@@ -18,7 +18,7 @@ import torch
 from cemap.errors import CemapError
 
 MAX_BYTES = 2**30
-OWN_MODULE = "For any other agent, set agent.factory to a function that returns a torch module."
+USE_FACTORY = "For any other agent, set agent.factory to a function that returns a torch module."
 MASKS = (
     "Its action depends on a mask that is not in its weights. Set agent.factory to a module that computes the mask "
     "from the state, and gives the masked actions a very low score."
@@ -60,20 +60,20 @@ def read_policy(path: Path) -> SavedPolicy:
     if others or not expected <= weights.keys():
         raise CemapError(
             f"{path} is not the MlpPolicy of a Stable-Baselines3 DQN, PPO or A2C: it "
-            f"{f'holds {others[0]}' if others else f'lacks {min(expected - weights.keys())}'}. {OWN_MODULE}"
+            f"{f'holds {others[0]}' if others else f'lacks {min(expected - weights.keys())}'}. {USE_FACTORY}"
         )
     layers = [(weights[weight].float(), weights[bias].float()) for weight, bias in pairs]
     width = layers[0][0].shape[-1:]
     for (weight, bias), key in zip(layers, keys, strict=True):
         if bias.ndim != 1 or weight.shape != (*bias.shape, *width) or not weight.isfinite().all():
-            raise CemapError(f"{path}: {key} is not a working linear layer after the one before it. {OWN_MODULE}")
+            raise CemapError(f"{path}: {key} is not a working linear layer after the one before it. {USE_FACTORY}")
         width = bias.shape
     saved = SavedPolicy(layers, "q_values" if dqn else "logits")
     if data is None:
         return saved
     options = _table(data, "policy_kwargs")
     if _class_of(options.get("features_extractor_class", _PLAIN_EXTRACTORS[0])) not in _PLAIN_EXTRACTORS:
-        raise CemapError(f"{path} has a features extractor of its own. {OWN_MODULE}")
+        raise CemapError(f"{path} has a features extractor of its own. {USE_FACTORY}")
     subclass = _subclass(_table(data, "policy_class"), path)
     return replace(
         saved,
@@ -104,7 +104,7 @@ def _open(path: Path) -> tuple[dict[str, torch.Tensor], Mapping[str, Any] | None
                     raise CemapError(f"{path} unpacks to more than the limit of 1 GiB for an agent.")
                 content, data = map(archive.read, names)
             elif "parameters" in archive.namelist():
-                raise CemapError(f"{path} is from the TensorFlow Stable-Baselines, not version 3. {OWN_MODULE}")
+                raise CemapError(f"{path} is from the TensorFlow Stable-Baselines, not version 3. {USE_FACTORY}")
         described = None if data is None else dict(json.loads(data))
     except CemapError:
         raise
@@ -152,7 +152,7 @@ def _subclass(policy_class: Mapping[str, Any], path: Path) -> str | None:
     if changed := [name for name in methods if name != "__init__"]:
         raise CemapError(
             f"{path} has a policy class from {module} with its own {changed[0]}, and cemap runs no code from the "
-            f"file. {OWN_MODULE}"
+            f"file. {USE_FACTORY}"
         )
     return module
 

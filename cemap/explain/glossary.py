@@ -24,7 +24,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Column:
+class LabelColumn:
     heading: str
     concepts: tuple[str, ...]
     choices: tuple[Choice, ...]  # exclusive; a yes-or-no column has none
@@ -36,7 +36,7 @@ class Glossary:
     measure: str  # what their scores are
     outputs: dict[str, Term]  # as titles
     concepts: dict[str, Term]
-    columns: tuple[Column, ...]
+    columns: tuple[LabelColumn, ...]
 
 
 def glossary(ontology: Ontology, outputs: Outputs, attributes: Sequence[Attribute]) -> Glossary:
@@ -55,7 +55,7 @@ def glossary(ontology: Ontology, outputs: Outputs, attributes: Sequence[Attribut
         measure="Q-value" if outputs.values == "q_values" else "probability",
         outputs={name: Term(title(name, True), title(name, False)) for name in outputs.concepts},
         concepts={name: Term(said(name, True), said(name, False)) for each in attributes for name in each.concepts},
-        columns=tuple(Column(each.column.replace("_", " "), each.concepts, _choices(each)) for each in attributes),
+        columns=tuple(LabelColumn(each.column.replace("_", " "), each.concepts, _choices(each)) for each in attributes),
     )
 
 

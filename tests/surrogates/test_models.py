@@ -59,11 +59,11 @@ def test_white_boxes_answer_as_scikit_learn_does(present):
     tree = DecisionTreeClassifier(max_leaf_nodes=9).fit(X, labels)
     np.testing.assert_allclose(Tree.of(tree, 4).predict(X * 1.1)[:, tree.classes_], tree.predict_proba(X * 1.1))
     scaled = (X - X.mean(axis=0)) / X.std(axis=0)
-    line, own = (
+    line, copied = (
         LogisticRegression().fit(scaled, labels),
         white_box(X, labels, 4, GreyBoxSettings(white_box="linear"), 0),
     )
-    np.testing.assert_allclose(probabilities_of(own, X)[:, line.classes_], line.predict_proba(scaled), atol=1e-3)
+    np.testing.assert_allclose(probabilities_of(copied, X)[:, line.classes_], line.predict_proba(scaled), atol=1e-3)
 
 
 def test_a_grey_box_beats_its_white_box_and_counts_what_was_model_labelled():

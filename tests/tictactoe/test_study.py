@@ -41,14 +41,14 @@ def test_a_render_shows_each_mark_in_its_cell():
 
 def test_every_board_is_in_one_split_and_every_test_board_has_a_move(subject):
     held = {part: read_columns([stage], ["board"])["board"].to_pylist() for part, stage in subject.splits.items()}
-    assert sorted(board for own in held.values() for board in own) == sorted(game.boards())
+    assert sorted(board for part in held.values() for board in part) == sorted(game.boards())
     assert len(set(held["test"]) & set(game.positions())) == 1000
 
 
 def test_the_reported_figures_are_those_of_the_saved_network(subject):
     pictures = np.stack([np.asarray(Image.open(io.BytesIO(blocks(board)))) for board in game.positions()])
     scores = dict(zip(game.positions(), subject.network.load().run(pictures)[0], strict=True))
-    moves = [(board, max(game.moves(board), key=own.__getitem__)) for board, own in scores.items()]
+    moves = [(board, max(game.moves(board), key=rated.__getitem__)) for board, rated in scores.items()]
     optimal = np.mean([cell in game.best_moves(board) for board, cell in moves])
     assert subject.section["strength"]["optimal"] == pytest.approx(optimal, abs=0.002)
     justified = np.mean([cell in called_for(board) for board, cell in moves])
@@ -85,10 +85,10 @@ def test_mistakes_are_found_before_any_work(tmp_path, text, message):
 
 
 def test_an_audit_of_an_agent_has_its_two_further_figures(bundle):
-    own = game.positions()[100::200]
-    truth = {name: [labels(board)[name] for board in own] for name in (*MARKS, *ACTIONS)}
-    audit = cemap.load(bundle).audit(list(map(blocks, own)), truth)
-    moves = [(cell in called_for(b), cell in game.best_moves(b)) for b in own for cell in game.moves(b)]
+    some = game.positions()[100::200]
+    truth = {name: [labels(board)[name] for board in some] for name in (*MARKS, *ACTIONS)}
+    audit = cemap.load(bundle).audit(list(map(blocks, some)), truth)
+    moves = [(cell in called_for(b), cell in game.best_moves(b)) for b in some for cell in game.moves(b)]
     assert audit.chance == pytest.approx(np.mean([justified for justified, _ in moves]))
     assert audit.blunders_justified == pytest.approx(np.mean([justified for justified, best in moves if not best]))
 

@@ -13,6 +13,7 @@ import numpy as np
 from cemap.environments.names import class_name
 from cemap.environments.vocabulary import Described
 from cemap.errors import CemapError
+from cemap.explain.agents.rules import parts
 from cemap.explain.agents.wording import readable
 from cemap.logic import Concept, Observation, Ontology, Reasoner, phrase
 from cemap.logic.english.words import capitalised
@@ -23,7 +24,7 @@ MEANT = r"(?i)\s*has (?!a reason).*\d"  # a label that was meant as a condition
 
 
 @dataclass(frozen=True)
-class Rulebook:
+class BoundRules:
     ontology: Ontology
     actions: tuple[Concept, ...]
     conditions: dict[Concept, Condition]  # the classes that get a mapper
@@ -51,7 +52,7 @@ class Scores:
     clashes: float  # the share that the ontology rules out, as when two rules name different actions
 
 
-def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Described) -> Rulebook:
+def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Described) -> BoundRules:
     found = [_find(ontology, words) for words in actions]
     if None in found:
         words = actions[found.index(None)]
@@ -88,10 +89,10 @@ def bind(ontology: Ontology, file: str, actions: Sequence[str], described: Descr
             f"{file} has no condition on a state, so there is nothing to map. If the agent always takes one action, "
             "check its mean reward; otherwise add a concept under [data.concepts]."
         )
-    return Rulebook(ontology, outputs, conditions, declared)
+    return BoundRules(ontology, outputs, conditions, declared)
 
 
-def score(book: Rulebook, variables: Variables, actions: np.ndarray) -> Scores:
+def score(book: BoundRules, variables: Variables, actions: np.ndarray) -> Scores:
     """By asking the reasoner, so that it holds for whatever the user has written."""
     reasoner = Reasoner(book.ontology)
     truths, kind = np.unique(np.stack(list(book.labels(variables).values()), 1), axis=0, return_inverse=True)
@@ -128,7 +129,7 @@ def _implications(ontology: Ontology) -> Iterator[tuple[Concept, Concept]]:
         if axiom.kind == "EquivalentTo":
             yield from permutations(operands, 2)
         elif axiom.kind == "SubClassOf":
-            yield from ((operands[0], part) for part in _parts(operands[1]))
+            yield from ((operands[0], part) for part in parts(operands[1], And))
 
 
 def _undefined(ontology: Ontology, actions: Sequence[Concept], known: set[Concept]) -> set[Concept]:
@@ -150,18 +151,14 @@ def _undefined(ontology: Ontology, actions: Sequence[Concept], known: set[Concep
     return found
 
 
-def _parts(concept: Concept) -> tuple[Concept, ...]:
-    return concept.operands if isinstance(concept, And) else (concept,)
-
-
-def _rules(book: Rulebook) -> list[tuple[Concept, Concept]]:
+def _rules(book: BoundRules) -> list[tuple[Concept, Concept]]:
     return [(premise, action) for premise, action in _implications(book.ontology) if action in book.actions]
 
 
-def _said(book: Rulebook, premise: Concept) -> list[str]:
+def _said(book: BoundRules, premise: Concept) -> list[str]:
     definitions = [body for body, name in _implications(book.ontology) if name == premise]
-    said = []
-    for part in _parts(definitions[0] if len(definitions) == 1 and premise not in book.conditions else premise):
+    is_defined, said = len(definitions) == 1 and premise not in book.conditions, []
+    for part in parts(definitions[0] if is_defined else premise, And):
         concept, holds = (part.operand, False) if isinstance(part, Not) else (part, True)
         if concept in book.declared:
             said.append(_caption(book, concept, holds))
@@ -172,5 +169,5 @@ def _said(book: Rulebook, premise: Concept) -> list[str]:
     return tightest(said)
 
 
-def _caption(book: Rulebook, concept: Concept, holds: bool = True) -> str:
+def _caption(book: BoundRules, concept: Concept, holds: bool = True) -> str:
     return readable(book.ontology, book.ontology.show(concept), holds)

@@ -13,7 +13,7 @@ from cemap.bundle.tensors import describe_network
 from cemap.domains.gym.episodes import Collection, Played, labelled, play, read_played
 from cemap.domains.gym.proposal import Behaviour, propose
 from cemap.domains.gym.rule_file import is_edited
-from cemap.domains.gym.rulebook import Rulebook, bind, score
+from cemap.domains.gym.rulebook import BoundRules, bind, score
 from cemap.environments.agent import Trial, load_agent, try_out, warn_of_doubts
 from cemap.environments.arena import Arena
 from cemap.environments.environment import name_things, open_environment
@@ -147,11 +147,11 @@ class Domain:
     def _describe(self, states: np.ndarray) -> Described:
         return describe(states, self.names.variables, self.functions, self.study.data.concepts)
 
-    def _edited(self, run: Location) -> Rulebook | None:
+    def _edited(self, run: Location) -> BoundRules | None:
         with run.fetched([RULES]) as folder:
             return self._bind(folder / RULES) if is_edited(folder / RULES) else None
 
-    def _bind(self, path: Path) -> Rulebook:
+    def _bind(self, path: Path) -> BoundRules:
         return bind(read_ontology(path), str(path), self.names.actions, self.example)
 
     def _save(self, actions: tuple[str, ...], run: Location) -> SavedNetwork:
@@ -213,7 +213,7 @@ class Domain:
 
     def _section(
         self,
-        book: Rulebook,
+        book: BoundRules,
         source: str,
         trial: Trial,
         test: Played,
@@ -228,7 +228,7 @@ class Domain:
                 "there, as when two rules name different actions.",
                 stacklevel=2,
             )
-        told = {
+        whence = {
             "mined": f"The mined rules are in {RULES}, in the run folder, for you to edit.",
             "edited": f"The rules are from your edited {RULES}. Delete it to mine them again.",
             "own": f"The rules are from {file}.",
@@ -237,7 +237,7 @@ class Domain:
             "template": "report-gym.html",
             "summary": [
                 f"Mean reward {reward:.4g} over {len(test.rewards):,} episodes; random play gets {trial.random:.4g}.",
-                f"{told[source]} With true concepts they name {scores.fidelity:.1%} of held-out actions.",
+                f"{whence[source]} With true concepts they name {scores.fidelity:.1%} of held-out actions.",
                 *_price_of_reading(simplicity, self.study.rules),
             ],
             "mean_reward": reward,

@@ -57,7 +57,7 @@ class AgentJustifier(Justifier):
         if not explanation.output.holds:
             action = self._number(explanation.output.concept)
             return replace(explanation, text=sentences.why_not(action, explanation.verdict, explanation.justifications))
-        explanation = self._told(explanation, sentences, self._known(options.truth or {}))
+        explanation = self._worded(explanation, sentences, self._known(options.truth or {}))
         return (
             replace(explanation, text=f"It saw no action that is allowed. {explanation.text}") if stuck else explanation
         )
@@ -140,7 +140,7 @@ class AgentJustifier(Justifier):
             decision=replace(explanation.decision, cause="exploration"),
         )
 
-    def _told(self, explanation: Explanation, sentences: Sentences, truth: Mapping[str, bool]) -> Explanation:
+    def _worded(self, explanation: Explanation, sentences: Sentences, truth: Mapping[str, bool]) -> Explanation:
         assert explanation.decision
         seen, names, reason = sentences.seen, self.outputs.concepts, next(iter(explanation.justifications), None)
         wrong = tuple(claim for claim in seen.claims if truth.get(claim.concept) == (not claim.holds))

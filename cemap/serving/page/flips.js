@@ -84,11 +84,11 @@ function choice({ heading, concepts, choices }, probabilities) {
 }
 
 // The ranges of a number nest: each has the thresholds of the one below, and one more. Categories do not.
-function chanceOf(own, choices, concepts, probabilities) {
+function chanceOf(chosen, choices, concepts, probabilities) {
   const p = (concept) => probabilities.get(concept) ?? 0;
-  const { length } = own.concepts;
+  const { length } = chosen.concepts;
   if (choices.some((each) => each.concepts.length > 1)) return (length ? p(concepts[length - 1]) : 1) - p(concepts[length]);
-  return length ? p(own.concepts[0]) : 1 - concepts.reduce((sum, concept) => sum + p(concept), 0);
+  return length ? p(chosen.concepts[0]) : 1 - concepts.reduce((sum, concept) => sum + p(concept), 0);
 }
 
 function conclusions(bundle, follows) {

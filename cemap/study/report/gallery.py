@@ -65,8 +65,8 @@ def _surrogates(run: Path, bundle: Bundle, complexity: int | None) -> dict[str, 
     """A sample of each output, by each method."""
     explainer, paths, methods = Explainer(bundle), samples_at(run, complexity), {}
     for method, surrogate in bundle.surrogates.items():
-        told = zip(paths, explainer.explain_batch(paths, method=method), strict=True)
-        kinds = {(each.output.concept, each.output.holds): (path, each.text) for path, each in told}
+        explained = zip(paths, explainer.explain_batch(paths, method=method), strict=True)
+        kinds = {(each.output.concept, each.output.holds): (path, each.text) for path, each in explained}
         shown = list(kinds.values())[:SURROGATE_EXAMPLES]
         first = [explainer.explain(path, method=method, heat_maps=True) for path, _ in shown[:1]]
         methods[method] = {

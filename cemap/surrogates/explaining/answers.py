@@ -13,7 +13,7 @@ from cemap.surrogates.explaining.chains import Chains
 from cemap.surrogates.explaining.classes import Classes
 from cemap.surrogates.explaining.drawing import draw_tree
 from cemap.surrogates.explaining.explanation import Alternative, SurrogateExplanation
-from cemap.surrogates.explaining.paths import Words, account, probabilities_of
+from cemap.surrogates.explaining.paths import Namer, account, probabilities_of
 from cemap.surrogates.models.influence import Influence
 from cemap.surrogates.models.soft_tree import SoftTree
 from cemap.surrogates.models.stored import Surrogate
@@ -26,7 +26,7 @@ def explain_by(
     x: np.ndarray,
     scores: np.ndarray,
     options: Options,
-    words: Words,
+    words: Namer,
 ) -> SurrogateExplanation:
     """`x` holds the surrogate's features."""
     if surrogate.unit is not None:
@@ -45,10 +45,10 @@ def explain_by(
     said = outputs.concepts.index(chosen.concept) if surrogate.unit is None else int(output.holds)
     values = probabilities_of(surrogate.model, x[None])
     best, names, noun = int(classes.best(values, legal)[0]), classes.names, f"The {method.replace('_', ' ')}"
-    told = account(surrogate.model, surrogate.features, x, best, words)
+    path = account(surrogate.model, surrogate.features, x, best, words)
     stance = "agrees" if best == said else f"says {words(names[best])} instead, so this does not explain the network"
-    text = f"The network says {words(names[said])}. {noun} {stance} ({values[0, best]:.2f}). {told.because}"
-    evidence = {"probabilities": dict(zip(names, values[0].tolist(), strict=True)), **told.evidence}
+    text = f"The network says {words(names[said])}. {noun} {stance} ({values[0, best]:.2f}). {path.because}"
+    evidence = {"probabilities": dict(zip(names, values[0].tolist(), strict=True)), **path.evidence}
     if "model_labelled" in surrogate.figures:
         evidence["training"] = counts = {key: surrogate.figures[key] for key in ("labelled", "model_labelled")}
         text += f" Of its {sum(counts.values()):,} training labels, {counts['model_labelled']:,} were model-labelled."

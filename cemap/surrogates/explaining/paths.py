@@ -15,7 +15,7 @@ from cemap.surrogates.models.soft_tree import SoftTree
 
 CITED, CITED_IN_TEXT = 5, 2  # features, for each node or line
 
-Words = Callable[[str], str]  # for the name of an output or a feature, in a sentence
+Namer = Callable[[str], str]  # for the name of an output or a feature, in a sentence
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def probabilities_of(model: Any, x: np.ndarray) -> np.ndarray:
     return torch.from_numpy(values).softmax(dim=1).numpy() if isinstance(model, Dense) else values
 
 
-def account(model: Any, features: Features, x: np.ndarray, best: int, words: Words) -> Account:
+def account(model: Any, features: Features, x: np.ndarray, best: int, words: Namer) -> Account:
     if isinstance(model, SoftTree):
         return _soft_path(model, features, x, words)
     return (
@@ -37,7 +37,7 @@ def account(model: Any, features: Features, x: np.ndarray, best: int, words: Wor
     )
 
 
-def _soft_path(tree: SoftTree, features: Features, x: np.ndarray, words: Words) -> Account:
+def _soft_path(tree: SoftTree, features: Features, x: np.ndarray, words: Namer) -> Account:
     (nodes,), (logits,) = tree.paths(x[None])
     path: list[dict[str, Any]] = [
         {
@@ -54,7 +54,7 @@ def _soft_path(tree: SoftTree, features: Features, x: np.ndarray, words: Words) 
     return Account(because, {"path": path, "leaf": leaf})
 
 
-def _conditions(tree: Tree, features: Features, x: np.ndarray, words: Words) -> Account:
+def _conditions(tree: Tree, features: Features, x: np.ndarray, words: Namer) -> Account:
     """A feature that is tested twice is given once, with its tightest bounds."""
     (nodes,) = tree.paths(x[None])
     bounds: dict[int, dict[str, Any]] = {}
@@ -70,7 +70,7 @@ def _conditions(tree: Tree, features: Features, x: np.ndarray, words: Words) -> 
     return Account(because, {"conditions": list(bounds.values()), "leaf": int(nodes[-1])})
 
 
-def _terms(line: Dense, features: Features, x: np.ndarray, best: int, words: Words) -> Account:
+def _terms(line: Dense, features: Features, x: np.ndarray, best: int, words: Namer) -> Account:
     """Against the runner-up."""
     rival = next(number for number in np.argsort(-line.predict(x[None])[0]) if number != best)
     terms = _leading(line.weights[0][:, best] - line.weights[0][:, rival], line.centre, features, x)
@@ -87,7 +87,7 @@ def _leading(weights: np.ndarray, centre: np.ndarray, features: Features, x: np.
     ]
 
 
-def _mostly(terms: list[dict[str, Any]], words: Words, count: int = CITED_IN_TEXT) -> str:
+def _mostly(terms: list[dict[str, Any]], words: Namer, count: int = CITED_IN_TEXT) -> str:
     strong = [each for each in terms[:count] if each["contribution"] > terms[0]["contribution"] / 4]
     said = [
         f"{words(term['feature'])} is {'high' if term['value'] > term['mean'] else 'low'} ({term['value']:.3g})"
