@@ -11,6 +11,7 @@ from cemap.errors import CemapError
 if TYPE_CHECKING:
     from cemap.api.explainer import Explainer
     from cemap.api.fit import fit
+    from cemap.api.label import label
     from cemap.api.loading import load
     from cemap.api.surrogates import compare, fit_surrogate, wrap
     from cemap.explain.audit import Audit
@@ -27,6 +28,7 @@ __all__ = [
     "compare",
     "fit",
     "fit_surrogate",
+    "label",
     "load",
     "wrap",
 ]
@@ -39,6 +41,7 @@ _MODULES = {
     "compare": "api.surrogates",
     "fit": "api.fit",
     "fit_surrogate": "api.surrogates",
+    "label": "api.label",
     "load": "api.loading",
     "wrap": "api.surrogates",
 }

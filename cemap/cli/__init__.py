@@ -12,6 +12,7 @@ from cemap.errors import CemapError
 
 COMMANDS = (
     "init",
+    "label",
     "run",
     "render",
     "explain",

@@ -19,6 +19,7 @@ from cemap.fitting.splitting import split_rows
 from cemap.inputs.batches import naming_the_input
 from cemap.inputs.recording import runs
 from cemap.inputs.rows import Rows
+from cemap.labelling.sheet import labels_from_sheet
 from cemap.labels import Labels, read_labels, usable_concepts
 from cemap.labels.reading import Choices
 from cemap.labels.vocabulary import are_made_up, ontology_of_outputs
@@ -69,6 +70,7 @@ def pose_problem(
         raise CemapError("Without an ontology, reasons rest on learned rules. Give one, or leave learn_rules out.")
     classes = output_classes(ontology, outputs)
     start = ontology or ontology_of_outputs(classes)
+    labels = labels_from_sheet(labels)
     table = read_labels(
         labels, start, outputs=classes, concepts=concepts, names=rows.names, count=len(rows), invent=learn_rules
     )

@@ -8,7 +8,7 @@ from typing import Any, Literal
 class Data:
     domain: Literal["custom"]
     inputs: str
-    labels: str
+    labels: str  # a table, a sheet of checks, or a TOML file of concepts for a model to label
     ontology: str | None = None
     columns: tuple[str, ...] = ()  # of inputs in a CSV, Parquet or .npz file
     concepts: dict[str, str | dict[str, str]] = field(default_factory=dict)

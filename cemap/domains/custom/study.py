@@ -15,19 +15,26 @@ from cemap.domains.custom.copies import RESERVED, copy_splits
 from cemap.domains.custom.settings import Data, Model
 from cemap.domains.custom.sources import InputFiles, open_source
 from cemap.errors import CemapError
-from cemap.fitting.meaning import declared_outputs
+from cemap.fitting.description import describe_input, sample_batch
+from cemap.fitting.meaning import declared_outputs, output_classes
 from cemap.fitting.problem import Problem, pose_problem
+from cemap.fitting.splitting import split_rows
 from cemap.inputs.batches import batches
 from cemap.inputs.kinds import TableInput
 from cemap.inputs.kinds.coded import Coded, named_code
 from cemap.labels.usable import FEWEST
 from cemap.logic import read_ontology
 from cemap.networks.borrowing import seeded
+from cemap.networks.main_network import MainNetwork
+from cemap.networks.outputs import Outputs
+from cemap.networks.survey import choose_layers
+from cemap.networks.wrappers import readable
 from cemap.stages import Stage
 from cemap.storage import Location
 from cemap.study import settings as common
 from cemap.study.domain import RunContext
 from cemap.study.outline import Outline, PlannedStage, Sketch, measure
+from cemap.study.stages.labels import ModelLabels
 from cemap.study.subjects import SavedNetwork, Subject, Title, save_weights, slug
 
 
@@ -48,7 +55,19 @@ class Domain:
         with seeded(study.seed):
             self.module = trained_model(model.factory, self.folder, paths.get("model.weights"))
             self.preprocess = named_code(model.preprocess, self.folder)
-        self._pose(self.source.labels)
+        self.model_labels: ModelLabels | None = None
+        if paths["data.labels"].suffix.lower() == ".toml":
+            self.model_labels = ModelLabels(self.source.rows, paths["data.labels"])
+            self._bare_network()  # so that a model that cannot run is found before the labelling
+        else:
+            self._pose(self.source.labels)
+
+    def _bare_network(self) -> MainNetwork:
+        """As far as it is known without labels, which may settle what its outputs mean."""
+        classes = output_classes(self.ontology, declared_outputs(self.module, self.study.model.outputs))
+        with seeded(self.study.seed):
+            spec = describe_input(module := readable(self.module), self.source.rows, self.preprocess)
+        return MainNetwork(module, spec, Outputs("multilabel", classes))
 
     def _pose(self, labels: Any) -> None:
         study, model = self.study, self.study.model
@@ -73,6 +92,8 @@ class Domain:
         self.compared = self._compared(self.path)
 
     def prepare(self, context: RunContext) -> list[Subject]:
+        if self.model_labels:
+            self._pose(self.model_labels.table(context))
         labels, model = self.problem.labels, self.study.model
         code = _from_here(str(model.preprocess), self.folder) if isinstance(self.files.spec, Coded) else None
         concepts = ", ".join(self.problem.network.outputs.concepts)
@@ -91,13 +112,22 @@ class Domain:
         return [subject]
 
     def outline(self) -> Outline:
-        network, source = self.problem.network, self.source
-        first = self.parts["train"][:8]
-        measured = measure(network, self.problem.layers, next(batches(source.rows, network.input, first)))
-        examples = {part: len(rows) for part, rows in self.parts.items()}
-        count, size = sum(examples.values()), float(np.mean([len(self.files.content(row)) for row in first]))
+        rows, steps = self.source.rows, []
+        if self.model_labels:  # as if every cell will be filled
+            network, parts = self._bare_network(), split_rows({"": np.ones(len(rows))}, self.study.seed)
+            layers = choose_layers(network, sample_batch(rows, network.input), self.study.model.layers)
+            citable = sum(len(question.descriptions) for question in self.model_labels.plan.questions)
+            compared = len({name for listed in self.study.comparison.concepts.values() for name in listed})
+            steps.append(self.model_labels.planned())
+        else:
+            network, parts, layers = self.problem.network, self.parts, self.problem.layers
+            citable, compared = len(self.problem.citable), len(self.compared)
+        first, files = parts["train"][:8], InputFiles(self.source, network.input)
+        measured = measure(network, layers, next(batches(rows, network.input, first)))
+        examples = {part: len(members) for part, members in parts.items()}
+        count, size = sum(examples.values()), float(np.mean([len(files.content(row)) for row in first]))
         copying = PlannedStage("Copy inputs", count, "inputs", count * (2e-4 + size / 1e8), count * size)
-        return Outline([copying], [Sketch(measured, examples, len(self.problem.citable), len(self.compared))])
+        return Outline([*steps, copying], [Sketch(measured, examples, citable, compared)])
 
     def _network_stage(self, run: Location) -> Stage:
         network = self.problem.network
