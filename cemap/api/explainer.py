@@ -162,12 +162,13 @@ class Explainer:
         `pairs`, such as [(0, 1), (1, 0)], are rows where the second is a real edit of the first, to test `what_if`.
         """
         from cemap.explain.audit import audit
+        from cemap.labelling.sheet import labels_from_sheet
         from cemap.labels import read_labels
 
         network, justifier = self._bundle.network, self._answerer.methods.justifier
         xs = listed(inputs, network.input)
         table = read_labels(
-            labels,
+            labels_from_sheet(labels),
             self._bundle.ontology,
             outputs=network.outputs.concepts,
             concepts=concepts,
