@@ -27,7 +27,7 @@ def find_contradictions(
     reasoner: Reasoner, columns: Mapping[Concept, np.ndarray], rows: Sequence[int], names: Sequence[str] | None
 ) -> tuple[Contradiction, ...]:
     """Each distinct row is checked once, and a contradiction settles every row that repeats it."""
-    concepts = list(columns)
+    concepts, sides = list(columns), [(Observation(each, False), Observation(each, True)) for each in columns]
     values = np.nan_to_num(np.stack(list(columns.values()), axis=1), nan=-1).astype(np.int8)
     distinct, which = np.unique(values, axis=0, return_inverse=True)
     causes: list[tuple[Any, ...]] = []
@@ -35,10 +35,8 @@ def find_contradictions(
     for index, labels in enumerate(distinct.tolist()):
         if cause_of[index] >= 0:
             continue
-        said = [
-            Observation(concept, bool(label)) for concept, label in zip(concepts, labels, strict=True) if label >= 0
-        ]
-        if reasoner.consistent(said) is False and (proof := reasoner.justify(said, None)):
+        said = [both[label] for both, label in zip(sides, labels, strict=True) if label >= 0]
+        if reasoner.clash(said) is not None and (proof := reasoner.justify(said, None)):
             places = [concepts.index(observation.concept) for observation in proof.observations]
             cause_of[(cause_of < 0) & (distinct[:, places] == distinct[index, places]).all(axis=1)] = len(causes)
             causes.append(
