@@ -175,6 +175,7 @@ class Explainer:
             names=xs.names,
             count=len(xs),
             origin=self._bundle.origin,
+            actions=network.outputs.kind == "action",
         )
         with naming_the_input(network, xs):
             return audit(

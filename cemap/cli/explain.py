@@ -135,7 +135,7 @@ def _true_states(labels: Path, bundle: "Bundle", inputs: Sequence[Path]) -> list
     from cemap.labels import read_labels
 
     outputs = bundle.network.outputs.concepts
-    table = read_labels(labels, bundle.ontology, outputs=outputs, names=inputs, origin=bundle.origin)
+    table = read_labels(labels, bundle.ontology, outputs=outputs, names=inputs, origin=bundle.origin, actions=True)
     return [{name: column[row] for name, column in table.columns.items()} for row in range(len(inputs))]
 
 

@@ -162,7 +162,7 @@ class Explanation:
         return json.dumps(given, default=vars, separators=(",", ":"))
 
     def __str__(self) -> str:
-        return self.text
+        return "\n".join([self.text, *(f"Warning: {each}" for each in self.warnings)])
 
     def _repr_html_(self) -> str:
         return as_html(self)

@@ -33,7 +33,6 @@ from cemap.rules.learning.record import Record, answers_of
 
 MIN_BELIEF = 0.5
 CONFIDENT = 0.9  # an explanation reports conflicts only among observations this probable
-REASONS_SHOWN = 3
 RIVALS = 4  # the network's next choices, which must not fit the answers better than its output does
 NO_PROOF = Justification((), (), "")
 
@@ -44,6 +43,8 @@ def require_finite(scores: np.ndarray, probabilities: Sequence[float]) -> None:
 
 
 class Justifier:
+    reasons_shown = 3
+
     def __init__(
         self,
         ontology: Ontology,
@@ -120,12 +121,15 @@ class Justifier:
         return self._ranking.ranked(seen, conclusion)
 
     def reasons(self, seen: Seen, conclusion: Observation, brief: bool = False) -> tuple[Reason, ...]:
-        return tuple(
-            replace(reason, observations=tuple(seen.claims[number] for number in subset), belief=seen.belief(subset))
-            for subset in self.subsets(seen, conclusion)[:REASONS_SHOWN]
-            for grounds in [self._ranking.grounds(seen, subset, conclusion)]
-            if (reason := self._reason(subset, seen.world & bits_of(subset), conclusion, grounds, brief))
-        )
+        subsets = self.subsets(seen, conclusion)[: self.reasons_shown]
+        return tuple(filter(None, (self.worded(seen, subset, conclusion, brief) for subset in subsets)))
+
+    def worded(self, seen: Seen, subset: Subset, conclusion: Observation, brief: bool = False) -> Reason | None:
+        """The reason that cites these answers. None if it cannot be proved within the limit on effort."""
+        grounds = self._ranking.grounds(seen, subset, conclusion)
+        reason = self._reason(subset, seen.world & bits_of(subset), conclusion, grounds, brief)
+        claims = tuple(seen.claims[number] for number in subset)
+        return reason and replace(reason, observations=claims, belief=seen.belief(subset))
 
     def conflicts(self, seen: Seen, least: float = CONFIDENT) -> tuple[Conflict, ...]:
         hard = self.knowledge.hard

@@ -95,12 +95,14 @@ def read_labels(
     count: int | None = None,
     origin: Mapping[str, Any] | None = None,
     invent: bool = False,
+    actions: bool = False,
 ) -> Labels:
     """Rows match the inputs' `names`, or else `count` inputs by position.
 
     `concepts` gives a column's expression, or one for each of its values; None or "" ignores the column. A bundle's
     `origin` does the same for any of its columns that the table happens to have. With `invent`, a column that the
-    ontology lacks gets words of its own.
+    ontology lacks gets words of its own. The label of one of an agent's `actions` says that it is right, which it may
+    be where the rules do not call for it.
     """
     reasoner, classes = Reasoner(hard_part(ontology)), [ontology.parse(output) for output in outputs]
     headings, files = Headings(reasoner, classes), None if names is None else [os.fspath(name) for name in names]
@@ -136,6 +138,7 @@ def read_labels(
 
     columns = {concept: by_input(column) for concept, column in values.items()}
     stated = {ontology.parse(name): column for name, column in columns.items()}
+    stated = {concept: column for concept, column in stated.items() if not (actions and concept in classes)}
     can_conflict = stated and any(axiom.kind != "Functional" for axiom in reasoner.ontology.axioms)
     numbers = [NO_ROW if row == NO_ROW else table.numbers[row] for row in rows]
     if contradictions := find_contradictions(reasoner, stated, numbers, files) if can_conflict else ():

@@ -23,6 +23,8 @@ _TRUTHS = {True: True, False: False, "1": True, "0": False}
 
 
 class AgentJustifier(Justifier):
+    reasons_shown = 1  # the others are mostly other ways of showing that nothing was more urgent
+
     def __init__(self, ontology: Ontology, outputs: Outputs, concepts: Sequence[str], min_belief: float) -> None:
         super().__init__(labelled_for_proofs(ontology, outputs.concepts, concepts), outputs, concepts, min_belief)
         self._parse = ontology.parse
@@ -75,14 +77,12 @@ class AgentJustifier(Justifier):
 
         return sorted(found, key=shows_the_rule, reverse=True)
 
-    def reasons(self, seen: Seen, conclusion: Observation, brief: bool = False) -> tuple[Reason, ...]:
-        """Only one, since the others are mostly other ways of showing that nothing was more urgent."""
-        for subset in self.subsets(seen, conclusion)[:1]:
-            if proof := NO_PROOF if brief else self._proof_of(seen, subset, conclusion):
-                claims = tuple(seen.claims[number] for number in subset)
-                text = "" if brief else self._reason_text(seen, claims, conclusion)
-                return (Reason(claims, proof.axioms, seen.belief(subset), text, proof.steps),)
-        return ()
+    def worded(self, seen: Seen, subset: Subset, conclusion: Observation, brief: bool = False) -> Reason | None:
+        if not (proof := NO_PROOF if brief else self._proof_of(seen, subset, conclusion)):
+            return None
+        claims = tuple(seen.claims[number] for number in subset)
+        text = "" if brief else self._reason_text(seen, claims, conclusion)
+        return Reason(claims, proof.axioms, seen.belief(subset), text, proof.steps)
 
     def aim(self, other: Fact) -> Observation:
         """A state in which the action is allowed and the episode goes on, as well as a reason for it."""

@@ -67,8 +67,9 @@ class Case:
 
     def reason_text(self) -> str:
         """It depends only on what the reason cites."""
-        reasons = self.justifier.reasons(self.justifier.see(self.probabilities), self.said)
-        return next((reason.text for reason in reasons if reason.observations == self.cited), "")
+        subset = tuple(self.justifier.concepts.index(claim.concept) for claim in self.cited)
+        reason = self.justifier.worded(self.justifier.see(self.probabilities), subset, self.said)
+        return reason.text if reason else ""
 
     @cached_property
     def correct(self) -> bool:
