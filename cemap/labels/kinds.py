@@ -33,7 +33,8 @@ def kind_of(column: Column) -> Kind:
         return "number"
     if others <= STRAYS * total and others < 3:
         return "flag"
-    if words <= STRAYS * total:
+    numbers = sum(number_of(cell) is not None for cell in cells)
+    if words <= STRAYS * total or (words == 1 and numbers > 2) or numbers > max(10, len(cells) / 2):
         return "number"
     distinct = len(set(map(folded, cells)))
     is_long = sum(map(len, cells)) > LONGEST_CATEGORY * len(cells) and distinct > total / 10

@@ -2,12 +2,13 @@
 
 import math
 import re
+import unicodedata
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _MISSING = {"", "nan", "na", "<na>", "n/a", "#n/a", "null"}
 _NUMBER = re.compile(r"([+\-−]?)([01])(?:[.,]0*)?(?:e[+-]?0+)?")
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,' ]|\.(?=.*,))[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
 
 SPELLINGS = "1 or 0, true or false, yes or no, or 1 or -1"
 
@@ -24,8 +25,10 @@ def value_of(cell: str) -> float | None:
 
 def number_of(cell: str) -> float | None:
     """A comma is a decimal point, unless it stands between groups of three digits."""
-    text = cell.replace("−", "-")
-    text = text.replace(",", "" if _THOUSANDS.fullmatch(text) else ".")
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    text = text.replace(",", ".")
     return float(text) if _DECIMAL.fullmatch(text) and math.isfinite(float(text)) else None
 
 

@@ -258,3 +258,15 @@ def test_scarce_concepts_are_skipped_and_outputs_never_cited():
 def test_reading_labels_never_imports_torch():
     code = f"import sys, {read_labels.__module__}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("cell", ["1234.5", "1,234.5", "1.234,5", "1 234,5", "1\u202f234,5", "1'234.5", "\uff11234,5"])
+def test_a_number_may_be_written_as_any_country_does(cell):
+    ((_, numbers),) = read({"area": [cell, "2,5", "1,000"]}, invent=True).uncut.values()
+    assert numbers.tolist() == [1234.5, 2.5, 1000]
+
+
+@pytest.mark.parametrize("cells", [["2.5", "3", "4", "about 5"], [*map(str, range(20)), *["unknown"] * 9]])
+def test_a_word_among_numbers_is_named_and_makes_no_categories(cells):
+    with pytest.raises(CemapError, match=f"'area': '{cells[-1]}' is not a number"):
+        read({"area": cells}, invent=True)

@@ -18,6 +18,8 @@ def bits_of(subset: Iterable[int]) -> int:
 
 
 def numbers_in(bits: int) -> Subset:
+    if bits.bit_count() > 24:
+        return tuple(number for number, digit in enumerate(reversed(f"{bits:b}")) if digit == "1")
     numbers = []
     while bits:
         numbers.append((bits & -bits).bit_length() - 1)

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from cemap.rules.rounding import roundest
+
 MOST = 3  # thresholds in a column
 LEAST_GAIN = 0.01  # of the answers' impurity, for each threshold after a column's first
 
@@ -51,7 +53,4 @@ def _rounded(cut: float, known: np.ndarray) -> float:
     if (known == known.round()).all():
         cut = math.floor(cut)
     place = np.searchsorted(known, cut, "right")
-    for digits in range(1, 17):
-        if abs(np.searchsorted(known, number := float(f"{cut:.{digits}g}"), "right") - place) <= len(known) // 200:
-            return number
-    return float(cut)
+    return roundest(cut, lambda number: abs(np.searchsorted(known, number, "right") - place) <= len(known) // 200)
