@@ -18,7 +18,7 @@ from cemap.networks.inputs import Input
 from cemap.networks.outputs import Outputs, Ranges
 from cemap.networks.stack import Stack
 
-FORMAT, VERSION = "cemap-bundle", 2
+FORMAT, VERSION = "cemap-bundle", 3
 MANIFEST = "manifest.json"
 ONTOLOGY, ATTACHED = "ontology", "attachments"  # folders
 SAVING = ".saving"  # holds the new bundle while its files replace the old one's
