@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from cemap.explain.agents.wording import readable
 from cemap.labels.attributes import Attribute
-from cemap.logic import Observation, Ontology, phrase
+from cemap.logic import Observation, Ontology
+from cemap.logic.english.phrases import statement
 from cemap.logic.english.words import capitalised
 from cemap.networks.outputs import Outputs
 
 
 @dataclass(frozen=True)
 class Term:
-    affirmed: str  # "has an awning"
+    affirmed: str  # "has an awning", or "food is tasty"
     denied: str  # "has no awning"
 
 
@@ -43,7 +44,7 @@ def glossary(ontology: Ontology, outputs: Outputs, attributes: Sequence[Attribut
     def said(name: str, holds: bool) -> str:
         if outputs.kind == "action":
             return readable(ontology, name, holds)
-        return phrase(ontology, Observation(ontology.parse(name), holds))
+        return re.sub(r"^its? ", "", statement(ontology, [Observation(ontology.parse(name), holds)]))
 
     def title(name: str, holds: bool) -> str:
         if not attributes:  # a bundle of surrogates alone has no ontology to name its outputs

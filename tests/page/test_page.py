@@ -203,7 +203,7 @@ def test_a_column_of_categories_is_one_control_and_a_learned_rule_is_called_so(p
     show("reviews")
     expect(page.locator("#figures")).to_contain_text(re.compile(r"Precision 100.0%.*learned rule"))
     expect(page.locator(".proof .badge").first).to_have_text("Learned rule")
-    expect(page.locator("#effects")).to_contain_text(re.compile(r"falls \d\d points"))
+    expect(page.locator("#effects")).to_contain_text(re.compile(r"Food is tasty\s*falls \d\d points"))
     expect(page.get_by_role("checkbox")).to_have_count(0)
     service = page.locator(".readings").get_by_label("Service")
     assert sorted(service.locator("option").all_inner_texts()) == ["kind", "rude", "unknown"]
@@ -240,7 +240,7 @@ def test_warnings_assumptions_and_model_labelled_labels_are_said(page, show):
     show("outpost")
     expect(page.locator("#answer")).to_contain_text("Warning. This input is unlike the others.")
     expect(page.locator(".proof")).to_contain_text("Assumed of every input: Outpost.")
-    expect(page.locator("#audit")).to_contain_text(re.compile(r"Trust it.*model-labelled.*siglip.*99.5%.*91.5%"))
+    expect(page.locator("#audit")).to_contain_text(re.compile(r"model-labelled.*siglip.*99.5%.*91.5%.*Trust it"))
 
 
 def test_a_row_has_a_field_for_each_type_of_column_and_other_arrays_are_json(page, show):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class AgentJustifier(Justifier):
 
     def __init__(self, ontology: Ontology, outputs: Outputs, concepts: Sequence[str], min_belief: float) -> None:
         super().__init__(labelled_for_proofs(ontology, outputs.concepts, concepts), outputs, concepts, min_belief)
-        self._parse = ontology.parse
+        self._parse = lru_cache(maxsize=4096)(ontology.parse)
         self.motives = Motives(self, ontology)
         self._wording = Wording(ontology, concepts, self.motives.rulebook.classes)
 

@@ -15,11 +15,12 @@ from cemap.rules.conditions import OPPOSITES, tightest
 
 _PAST = {
     **{verb: f"{verb}ed" for verb in ("attack", "call", "climb", "defend", "fold", "jump", "open", "pass", "pick")},
-    **{verb: f"{verb}ed" for verb in ("play", "pull", "push", "stay", "steer", "turn", "wait", "walk")},
+    **{verb: f"{verb}ed" for verb in ("gather", "play", "pull", "push", "stay", "steer", "train", "turn", "wait")},
     **{verb: f"{verb}d" for verb in ("accelerate", "brake", "close", "fire", "move", "place", "raise", "rotate")},
     **{"apply": "applied", "buy": "bought", "coast": "coasted", "do": "did", "drive": "drove", "drop": "dropped"},
     **{"go": "went", "hit": "hit", "hold": "held", "keep": "kept", "run": "ran", "sell": "sold", "shoot": "shot"},
     **{"stand": "stood", "stick": "stuck", "stop": "stopped", "swing": "swung", "take": "took"},
+    **{"build": "built", "walk": "walked"},
 }
 _OPPOSITES = OPPOSITES | {"equal to": "other than", "in": "outside"}
 _COMPARISON = re.compile(rf"(.+) ({'|'.join(_OPPOSITES)}) ([-−+]?\.?\d\S*|{{.*}})")

@@ -5,16 +5,15 @@ import { count, percent } from "./words.js";
 
 const CONTROLS = { output_only: "Control: from the output alone", untrained: "Control: an untrained network" };
 
-export function audit({ methods, audit: { correct, examples, controls, summary, rules, labels_by } }) {
+export function audit({ methods, audit: { correct, examples, controls, summary, labels_by } }) {
   if (!examples) return null;
   const row = (name, share) => make("li", {}, make("span", {}, name), make("b", {}, percent(share)), bar(share));
   const rivals = Object.entries(CONTROLS).filter(([key]) => controls?.[key] != null);
   return [
     make("h2", {}, "Can its reasons be trusted?"),
-    summary && make("p", {}, summary),
     labels_by && callout("doubt", `The audit's inputs were model-labelled, by ${labels_by.replace(/^model:/, "")}. “True” here means that this model agrees.`),
     note(`The share of ${count(examples)} held-out inputs that get a true reason${methods.length > 1 ? " from concepts and rules" : ""}:`),
     make("ul", { className: "shares" }, row("This bundle", correct), rivals.map(([key, name]) => row(name, controls[key]))),
-    rules?.precision != null && note(`Where one of its ${count(rules.count)} learned or soft rules applies, it gives the network's output ${percent(rules.precision)} of the time.`),
+    summary && make("p", {}, summary),
   ];
 }

@@ -8,7 +8,7 @@ const SOURCES = {
 };
 
 const axioms = (texts) => texts.length > 0 && folded("As OWL axioms", [...new Set(texts)].map((axiom) => make("code", {}, axiom)));
-const tag = (source) => make("span", { className: "badge doubt" }, SOURCES[source][0]);
+const tag = (source) => [" ", make("span", { className: "badge doubt" }, SOURCES[source][0])];
 const sourcesOf = (rules) => [...new Set(rules.map(({ source }) => source))];
 
 // A `supposed` proof starts from answers that the user gave, which have no probabilities.

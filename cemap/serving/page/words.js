@@ -3,7 +3,7 @@
 export const METHODS = {
   ontology: { name: "Concepts and rules" },
   soft_tree: { name: "Soft tree", meaning: "A small tree of weighted tests, trained to imitate the network." },
-  grey_box: { name: "Grey box", meaning: "A plain decision tree, trained on true labels and on labels from the network." },
+  grey_box: { name: "Grey box", meaning: "A small tree or linear model, trained on any true labels and on a larger model's answers." },
   action_influence: { name: "Causal chains", meaning: "A learned model of how each action changes the state." },
 };
 
