@@ -15,6 +15,7 @@ from cemap.mapping.few.constraint import Constraint
 from cemap.mapping.tasks import Split, Splits
 from cemap.networks.taps import ADDED, Tap
 
+OPTIMISM = 4.0  # log-likelihood that a mapper gains by being stopped, calibrated and chosen on validation
 # A mapper is out of reach if it loses this little log-likelihood on validation, where calibration alone loses 2.
 UNBEATABLE = 4.0
 FEWEST_OF_EACH = 10  # validation examples with the concept and without it, for that to mean anything
@@ -69,6 +70,18 @@ class Contest:
         concepts = (concept for concept in self.splits.train.labels if concept not in self.mirrors)
         return [concept for concept in concepts if not (concept in best and self._is_unbeatable(best[concept]))]
 
+    def bars(self, rivals: Sequence[Candidate]) -> dict[str, float]:
+        """In a race, the expected loss that a concept's next candidate must beat to be kept."""
+        return {name: each.expected_loss for name, each in leaders(rivals).items()} if self.config.race else {}
+
+    def validated(self, concept: str) -> int:
+        """How many validation examples are labelled with it."""
+        return int((~np.isnan(self.splits.validation.labels[concept])).sum())
+
+    def optimism(self, concept: str) -> float:
+        """Of a mapper that is chosen on validation. It matters only beside the cross-validated few-label mappers."""
+        return OPTIMISM / max(1, self.validated(concept)) if self.few else 0.0
+
     def fully_labelled(self, concepts: Sequence[str]) -> Iterator[Splits]:
         """The concepts that are labelled on the same examples, with those examples. Labels become booleans."""
         groups: dict[bytes, list[str]] = {}
@@ -87,9 +100,9 @@ class Contest:
         return Split(part.activations.take(rows, self.view.taps), labels)
 
     def _is_unbeatable(self, leader: Candidate) -> bool:
-        card = leader.mapper.card
-        counts = [(self.splits.validation.labels[card.concept] == value).sum() for value in (0, 1)]
-        return bool(min(counts) >= FEWEST_OF_EACH and card.scores["val_loss"] * sum(counts) < UNBEATABLE)
+        counts = [(self.splits.validation.labels[leader.concept] == value).sum() for value in (0, 1)]
+        is_sure = leader.out_of_fold is not None or min(counts) >= FEWEST_OF_EACH
+        return bool(is_sure and (leader.expected_loss - self.optimism(leader.concept)) * sum(counts) < UNBEATABLE)
 
 
 class Method(Protocol):

@@ -1,6 +1,6 @@
 """The whole protocol for some concepts: search, stack the learned cells, train the baselines, and score them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -49,10 +49,11 @@ def design_mappers(
     *,
     calibrated: bool,
     on_step: Callable[[], object] = lambda: None,
+    bars: Mapping[str, float] | None = None,
 ) -> list[Candidate]:
     """Every candidate for every labelled concept. The problems must have the same numbers of examples.
 
-    `on_step` is called `config.steps` times.
+    `on_step` is called `config.steps` times. A candidate with a validation loss above its concept's bar is left out.
     """
     tasks = Tasks(problems, taps, device)
     members = [(task, trial) for task in range(len(tasks.concepts)) for trial in range(config.trials)]
@@ -67,9 +68,10 @@ def design_mappers(
         population = Population(blueprint, seeds, tasks.train.table, [each.cell or () for each in designs])
         train, validation = tasks.train.subset(owners), tasks.validation.subset(owners)
         outcome = train_population(population, train, validation, config, config.epochs, config.patience)
-        mappers = list(tasks.finish(population, entries, calibrated))
+        mappers = tasks.finish(population, entries, calibrated, bars or {})
+        found = [Candidate(mapper, outcome.curves[n], entries[n].search_curves) for n, mapper in mappers]
         on_step()
-        return list(map(Candidate, mappers, outcome.curves, (entry.search_curves for entry in entries)))
+        return found
 
     learned = []
     owners = [task for task, _ in members]

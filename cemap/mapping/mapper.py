@@ -75,7 +75,8 @@ class MapperModule(nn.Module):
 def linear_module(weights: Tensor, bias: Tensor, mean: Tensor, spread: Tensor) -> MapperModule:
     with torch.random.fork_rng(devices=[]):
         graph = LayerGraph([Layer("dense", 1, 0, 1)], len(mean))
-    graph.load_state_dict({"layers.0.0.weight": weights[None], "layers.0.0.bias": bias.reshape(1)})
+    for parameter, values in zip(graph.parameters(), (weights, bias), strict=True):
+        parameter.detach().copy_(values)
     return MapperModule(graph, mean, spread)
 
 

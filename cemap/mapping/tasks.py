@@ -90,7 +90,10 @@ class Tasks:
         self.validation = self._examples([problem.validation for problem in problems], device)
         self.test = self._examples([problem.test for problem in problems], device)
 
-    def finish(self, population: Population, entries: Sequence[Entry], calibrated: bool) -> Iterator[Mapper]:
+    def finish(
+        self, population: Population, entries: Sequence[Entry], calibrated: bool, bars: Mapping[str, float]
+    ) -> Iterator[tuple[int, Mapper]]:
+        """Each member's number and mapper, unless its validation loss is above the bar for its concept."""
         owners = [entry.task for entry in entries]
         held_out = {"val": self.validation.subset(owners), "test": self.test.subset(owners)}
         held_out = {name: examples for name, examples in held_out.items() if examples.rows.shape[1]}
@@ -101,9 +104,11 @@ class Tasks:
             scores = held_out_scores(
                 {name: (logits[name][member], labels[name][member]) for name in logits}, calibration
             )
-            graph, concept = population.export(member), self.concepts[entry.task]
+            if scores["val_loss"] > bars.get(concept := self.concepts[entry.task], torch.inf):
+                continue
+            graph = population.export(member)
             card = MapperCard(concept, self.network, self.taps, graph.wiring, calibration, entry.design, scores)
-            yield Mapper(card, MapperModule(graph, *self.scales[self.problems[entry.task]]))
+            yield member, Mapper(card, MapperModule(graph, *self.scales[self.problems[entry.task]]))
 
     def _examples(self, splits: Sequence[Split], device: torch.device) -> MemberExamples:
         pairs = zip(splits, self.scales, strict=True)

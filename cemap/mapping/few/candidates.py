@@ -23,9 +23,12 @@ JOINED = (1, 2, 4)  # the best layer is tried, and the best few together
 
 @torch.inference_mode(False)
 def few_label_candidates(contest: Contest, rivals: list[Candidate]) -> list[Candidate]:
-    """They learn from the training and validation rows together. Without a constraint there are only prototypes."""
+    """They learn from the training and validation rows together. Without a constraint there are only prototypes.
+
+    They race even where a rival is faultless on validation, since more examples let them be calibrated to be surer.
+    """
     splits, taps, constraint = contest.splits, contest.view.taps, contest.constraint
-    concepts = list(constraint.concepts) if constraint else contest.undecided(rivals)
+    concepts = list(constraint.concepts) if constraint else contest.undecided([])
     if not (contest.few and concepts):
         return rivals
     generator = torch.Generator().manual_seed(derive_seed(contest.seed, "few labels"))
@@ -41,8 +44,11 @@ def few_label_candidates(contest: Contest, rivals: list[Candidate]) -> list[Cand
         ]
     candidates = list(rivals)
     for method, tried in lines.items():
+        bars = contest.bars(candidates)
         for index, trials in enumerate(zip(*(judge(each, folds) for each in tried), strict=True)):
             best = min(trials, key=lambda trial: trial.loss)
+            if best.loss > bars.get(concepts[index], torch.inf):
+                continue
             mapper = _mapper(best, index, concepts[index], method, splits, folds)
             candidates.append(
                 Candidate(mapper, Curves(), None, out_of_fold=best.logits[len(splits.train.activations) :])
@@ -62,9 +68,10 @@ def _mapper(trial: Trial, index: int, concept: str, method: str, splits: Splits,
     projection = trial.lines.projection
     module = projection.linear(trial.lines.weights[-1, index], trial.lines.biases[-1, index])
     scores = _scores("val", trial.logits, folds.labels[:, index])
-    with torch.no_grad():
-        logits = trial.calibration.logits(module(inputs_of(splits.test, projection.taps)))
-    scores |= _scores("test", logits, labels_of(splits.test, [concept])[:, 0])
+    if len(splits.test.activations):
+        with torch.no_grad():
+            logits = trial.calibration.logits(module(inputs_of(splits.test, projection.taps)))
+        scores |= _scores("test", logits, labels_of(splits.test, [concept])[:, 0])
     network, design = splits.train.activations.network, Design(method, "linear", 0)
     return Mapper(
         MapperCard(concept, network, projection.taps, module.graph.wiring, trial.calibration, design, scores), module

@@ -21,19 +21,16 @@ class Prototypes:
 
     counts: Tensor  # (concepts, 2): of the examples that lack the concept, and that have it
     sums: Tensor  # (concepts, 2, axes)
-    products: Tensor  # (concepts, axes, axes)
+    products: Tensor  # (concepts, axes, axes), or (1, axes, axes) if all are labelled on the same examples
 
     @classmethod
     def of(cls, points: Tensor, labels: Tensor) -> "Prototypes":
         """`labels` is (rows, concepts), with NaN where unlabelled."""
         points = points.double()
         members = torch.stack([labels.T == 0, labels.T == 1], dim=1).double()
-        labelled = [known.numpy().tobytes() for known in members.sum(dim=1)]  # most concepts share their rows
-        distinct = {
-            key: (known * points.T) @ points
-            for key, known in dict(zip(labelled, members.sum(dim=1), strict=True)).items()
-        }
-        products = torch.stack([distinct[key] for key in labelled])
+        known = members.sum(dim=1)
+        known = known[:1] if (known == known[0]).all() else known
+        products = torch.stack([points[rows].T @ points[rows] for rows in known.bool()])
         return cls(members.sum(dim=2), members @ points, products)
 
     def __add__(self, other: "Prototypes") -> "Prototypes":
@@ -46,9 +43,11 @@ class Prototypes:
     def boundary(self) -> tuple[Tensor, Tensor]:
         """Weights and biases that give half of: squared distance to the opposite, less that to the concept."""
         means = self.means
-        scatter = self.products - means.mT @ self.sums + SHRINKAGE * torch.eye(means.shape[2])
-        covariance = scatter / self.counts.sum(dim=1).clamp(min=1)[:, None, None]
-        weights = torch.linalg.solve(covariance, (means[:, 1] - means[:, 0])[..., None])[..., 0]
+        # A concept's scatter is the products less a term for each mean, so concepts share an inverse (Woodbury).
+        inverse = torch.linalg.inv(self.products + SHRINKAGE * torch.eye(means.shape[2]))
+        solved = torch.einsum("cij,ckj->cik", inverse, means)
+        shares = torch.linalg.inv(torch.eye(2) - self.sums @ solved)
+        weights = (solved @ shares).diff()[..., 0] * self.counts.sum(dim=1, keepdim=True).clamp(min=1)
         return weights.float(), -(weights * means.mean(dim=1)).sum(dim=1).float()
 
 
