@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import torch
 
+from cemap.api.devices import checked_device, device_of, placed
 from cemap.api.explainer import Explainer
 from cemap.errors import CemapError
 from cemap.fitting.meaning import declared_outputs
@@ -41,7 +42,7 @@ def fit(
     learn_rules: bool | None = None,
     given: Sequence[str] | None = None,
     thorough: bool = False,
-    device: torch.device | str = "cpu",
+    device: torch.device | str | None = None,
 ) -> Explainer:
     """Trains a mapper from the model's activations to each labelled concept. The model is left as it was given.
 
@@ -63,11 +64,15 @@ def fit(
     learn_rules: learn rules for the outputs that the ontology leaves unexplained; by default only without an ontology
     given: expressions that are true of every input, as in ["Leukocyte"]; reasons show them as assumptions
     thorough: make the full search for every concept's mapper, which takes many times as long
-    device: where mappers are trained; CUDA is untested
+    device: where the model runs and mappers are trained, by default where the model is; CUDA is untested
     """
-    seed, device, model = checked_seed(seed), _checked_device(device), readable(model)
+    seed, model = checked_seed(seed), readable(model)
+    if device is not None:
+        model = placed(model, checked_device(device))
+    device = device_of(model) if device_of(model).type == "cuda" else "cpu"  # Apple's GPU only runs the model
     axioms = None if ontology is None else read_ontology(ontology)
-    with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
+    full_precision = torch.autocast(torch.device(device).type, enabled=False)
+    with seeded(seed), torch.inference_mode(False), torch.autocast("cpu", enabled=False), full_precision:
         rows, outputs = rows_for(model, inputs, preprocess), declared_outputs(model, outputs)
         options: dict[str, Any] = {"preprocess": preprocess, "task": task, "scores": scores}
         options |= {"learn_rules": learn_rules, "given": given, "keep_activations": True}
@@ -97,10 +102,3 @@ def checked_seed(seed: Any) -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise CemapError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
     return int(seed)
-
-
-def _checked_device(device: Any) -> torch.device:
-    try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:  # which depends on how torch was built
-        raise CemapError(f'device {device!r} cannot be used: {str(error).splitlines()[0]}. Try "cpu".') from None
