@@ -3,7 +3,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test gpu lint
 
 install: $(INSTALLED)
 
@@ -19,6 +19,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+
+# Needs a CUDA GPU. To use an environment that is already there: make gpu GPU_PYTHON=python
+GPU_PYTHON ?= $(BIN)/python
+gpu: $(if $(filter file,$(origin GPU_PYTHON)),install)
+	$(GPU_PYTHON) -m pytest tests/test_cuda.py
+	PYTHONPATH=.:$$PYTHONPATH $(GPU_PYTHON) benchmarks/gpu.py
 
 lint: install
 	$(BIN)/ruff check .

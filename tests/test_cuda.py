@@ -56,7 +56,9 @@ def test_activations_are_those_of_the_cpu(untrained):
     ],
     ids=["searches", "composite", "dag"],
 )
-def test_mappers_are_those_of_the_cpu(settings):
+@pytest.mark.parametrize("graphs", ["0", "1"], ids=["eager", "graphs"])
+def test_mappers_are_those_of_the_cpu(settings, graphs, monkeypatch):
+    monkeypatch.setenv("CEMAP_CUDA_GRAPHS", graphs)
     small = {"trials": 2, "search_epochs": 2, "epochs": 4, "width": 8, "search_widths": (8,), "cells": (1, 2)}
     splits, config = Splits(split(160, 0), split(80, 1), split(200, 2)), SearchConfig(**small, **settings)
     here, there = (
