@@ -88,4 +88,4 @@ def test_outputs_go_by_their_labels_and_columns_read_plainly():
         "has an age of at most 30.123456789",
     ]
     proof = Reasoner(ontology).justify([Observation(OLD, True), Observation(ROUND, False)], Observation(FIRST, True))
-    assert proof.text.startswith("Not spam, because it has an age above 30.123456789 and a granule type other than")
+    assert proof.text.startswith("Not spam, because its age is above 30.123456789 and its granule type is not round.")

@@ -54,6 +54,7 @@ _BOUNDS = {  # each with its opposite
     "maxInclusive": ("at most", "above"),
     "maxExclusive": ("below", "at least"),
 }
+CLASSED = "classed as "
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
@@ -100,7 +101,7 @@ class Phrases:
 
     def noun(self, concept: Concept) -> str | None:
         """The noun for a named class, without an article. None if its name is not a noun."""
-        if not isinstance(concept, Class) or concept in (THING, NOTHING) or is_output(concept):
+        if not isinstance(concept, Class) or concept in (THING, NOTHING) or concept.iri.startswith(CEMAP):
             return None
         text = words.words(concept, self._names)
         return None if words.is_adjective(text) or words.is_predicate(text) else words.without_article(text)
@@ -160,7 +161,8 @@ class Phrases:
         elif words.is_predicate(text := words.words(concept, self._names)) and not is_output(concept):
             verb, _, rest = text.partition(" ")
             return _Predicate(verb if holds else words.negated_verb(verb), rest)
-        elif words.is_adjective(text) or is_output(concept):
+        elif words.is_adjective(text) or concept.iri.startswith(CEMAP):
+            text = text if words.is_adjective(text) else CLASSED + text  # an output's name need not be a noun
             return _Predicate("is", text if holds else f"not {text}")
         else:
             noun = text

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from cemap.logic.english import words
 from cemap.logic.english.gathering import Alike, Apart, Point, Unlike, gathered
-from cemap.logic.english.phrases import Phrases
+from cemap.logic.english.phrases import CLASSED, Phrases
 from cemap.logic.english.pruning import UsedAxiom
 from cemap.logic.english.steps import Inference
 from cemap.logic.english.words import capitalised, listed, with_article
@@ -66,7 +66,7 @@ class _Teller:
             return f"it cannot be true that {self.it(self.facts)}" if self.facts else "nothing at all can exist"
         verdict = self.it([goal])
         if isinstance(goal, Class) and verdict.startswith("it is "):
-            verdict = verdict.removeprefix("it is ")
+            verdict = verdict.removeprefix("it is ").removeprefix(CLASSED)
             verdict = verdict if is_output(goal) else words.without_article(verdict)
         elif isinstance(negation(goal), Class):
             verdict = verdict.removeprefix("it is ")
