@@ -38,7 +38,9 @@ def read_frame(path: Path, strings: Collection[str] | None = ()) -> Any:
     except OSError as error:
         raise CemapError(f"Cannot read {path}: {error.strerror or error}.") from None
     except pd.errors.ParserWarning:
-        raise CemapError(f"{path} has a row with more cells than its heading. Put quotes around texts.") from None
+        raise CemapError(
+            f"{path} has a row with more cells than its first. Remove any title, and put quotes around texts."
+        ) from None
     except ValueError as error:
         said = str(error).strip().rstrip(".")
         raise CemapError(f"{path} cannot be read as a table ({said}). Save it as CSV UTF-8 or Parquet.") from None

@@ -8,6 +8,7 @@ from cemap.bundle.bundle import Bundle
 from cemap.domains.tictactoe.pictures import read_pictures
 from cemap.errors import CemapError
 from cemap.explain.glossary import Glossary, glossary
+from cemap.logic import Ontology
 from cemap.networks.inputs import Column, Input, Preview
 from cemap.serving.sources import BundleSource
 from cemap.study.report.samples import samples_at
@@ -41,12 +42,13 @@ class Sample:
 class ServedBundle:
     listing: Listing
     input: Input
+    ontology: Ontology
     samples: list[tuple[Sample, bytes]]
     boards: dict[str, bytes]  # the picture of each position
 
 
 def served_bundle(name: str, source: BundleSource) -> ServedBundle:
-    bundle = source.read()
+    bundle = source.read("preprocessing", "ontology")
     boards = read_pictures(bundle)
     listing = Listing(
         name=name,
@@ -54,14 +56,15 @@ def served_bundle(name: str, source: BundleSource) -> ServedBundle:
         outputs=list(bundle.network.outputs.concepts),
         concepts=[mapper.card.concept for mapper in bundle.mappers],
         audit=dict(bundle.audit),
-        methods=bundle.methods,
+        methods=source.methods,
         game="tictactoe" if boards else None,
         form=bundle.network.input.form,
         columns=list(bundle.network.input.columns),
         variables=list(bundle.origin.get("variables", ())),
         glossary=glossary(bundle.ontology, bundle.network.outputs, bundle.attributes),
     )
-    return ServedBundle(listing, bundle.network.input, _samples(source.run, bundle) if source.run else [], boards)
+    samples = _samples(source.run, bundle) if source.run else []
+    return ServedBundle(listing, bundle.network.input, bundle.ontology, samples, boards)
 
 
 def _samples(run: Path, bundle: Bundle) -> list[tuple[Sample, bytes]]:

@@ -49,7 +49,8 @@ class MainNetwork(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         device = claim_device(cpus=1)
-        self.bundles = {name: source.read() for name, source in sources.items()}
+        # Heat maps come from the mappers and the network together.
+        self.bundles = {name: source.read("weights", "preprocessing", "mappers") for name, source in sources.items()}
         self.taps = {name: Reader(bundle).taps for name, bundle in self.bundles.items()}
         for bundle in self.bundles.values():
             bundle.network.module.to(device)
@@ -72,7 +73,7 @@ class MapperEnsemble(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         claim_device(cpus=1)
-        self.readers = {name: Reader(source.read()) for name, source in sources.items()}
+        self.readers = {name: Reader(source.read("mappers")) for name, source in sources.items()}
 
     async def __call__(self, name: str, activations: Activations) -> Readings:
         return self.readers[name].read(activations)
@@ -82,7 +83,7 @@ class MapperEnsemble(Deployment):
 class Reasoner(Deployment):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
-        self.answerers = {name: Answerer(source.read()) for name, source in sources.items()}
+        self.answerers = {name: Answerer(source.read("ontology", "surrogates")) for name, source in sources.items()}
 
     async def __call__(
         self,

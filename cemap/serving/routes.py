@@ -1,9 +1,11 @@
 """The routes under /v1. Their docstrings and types are the OpenAPI description."""
 
 import json
+import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from pydantic import Field
@@ -16,6 +18,7 @@ from cemap.explain.consequences import Consequences
 from cemap.explain.explanation import Explanation
 from cemap.explain.options import METHODS, Options
 from cemap.inputs.images import data_uri
+from cemap.logic import Ontology, export
 from cemap.networks.inputs import Batch, Input, Preview
 from cemap.serving import bodies, schemas
 from cemap.serving.batcher import ask
@@ -27,6 +30,7 @@ from cemap.surrogates.explaining.explanation import SurrogateExplanation
 PREVIEW = 448  # pixels, at most
 WITH_BODY = errors(400, 404, 408, 413, 422, 503)
 JSON = "application/json"
+SYNTAXES = {"ttl": "text/turtle", "owl": "application/rdf+xml", "ofn": "text/owl-functional"}
 Omitted = SkipJsonSchema[None]  # a query cannot spell null
 
 router = APIRouter(prefix="/v1/bundles")
@@ -83,13 +87,34 @@ async def explain_batch(name: str, request: Request, options: Annotated[Options,
 
 
 @router.post("/{name}/what_if", responses=WITH_BODY, openapi_extra=schemas.CHANGED)
-async def what_if(name: str, request: Request) -> WhatIf:
+async def what_if(
+    name: str,
+    request: Request,
+    change: Annotated[Sequence[str], Query(description="COLUMN=VALUE, for an input that is sent as a file")] = (),
+) -> WhatIf:
     """Give the scores that the network is expected to give, had an input's labels differed in the stated way."""
     service = _service(request)
     served = service.bundle(name)
     async with service.admitted(request) as body:
-        actual, scores = await service.batcher.what_if(name, *await service.decoded(_changed, body, served.input))
+        x, changes = await service.decoded(_changed, body, _content_type(request), served.input, change)
+        actual, scores = await service.batcher.what_if(name, x, changes)
     return WhatIf(served.listing.outputs, scores, actual)
+
+
+@router.get(
+    "/{name}/ontology",
+    response_class=Response,
+    responses={200: {"content": {kind: {} for kind in SYNTAXES.values()}}, **errors(400, 404, 422, 503)},
+)
+async def ontology(name: str, request: Request, syntax: Literal["ttl", "owl", "ofn"] = "ttl") -> Response:
+    """Give the ontology that explanations rest on, learned rules included, as a file that Protégé opens."""
+    service = _service(request)
+    if not (served := service.bundle(name)).listing.concepts:
+        raise HTTPException(404, f"{name} explains by surrogates alone, and has no ontology.")
+    with service.queue.places(1):
+        content = await service.decoded(_exported, served.ontology, syntax)
+    attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.{syntax}"}
+    return Response(content, headers=attachment, media_type=SYNTAXES[syntax])
 
 
 @router.post("/{name}/consequences", responses=WITH_BODY, openapi_extra=schemas.PROBABILITIES)
@@ -165,11 +190,20 @@ def _prepared(body: bytes, content_type: str, spec: Input) -> Batch:
     return bodies.prepared(bodies.one_input(body, content_type), spec)
 
 
-def _changed(body: bytes, spec: Input) -> tuple[Batch, dict[str, Any]]:
-    example = '{"input": ..., "changes": {"COLUMN": "VALUE"}}'
+def _changed(body: bytes, content_type: str, spec: Input, query: Sequence[str]) -> tuple[Batch, dict[str, Any]]:
+    example = '{"input": ..., "changes": {"COLUMN": "VALUE"}}, or a file with ?change=COLUMN=VALUE'
+    if query:
+        return _prepared(body, content_type, spec), {
+            column: value for column, _, value in (each.partition("=") for each in query)
+        }
     if not isinstance(changes := bodies.member(body, "changes", example), dict):
         raise CemapError(f"changes must be an object of the labels' columns and values. Send {example}.")
     return bodies.prepared(bodies.member(body, "input", example), spec), changes
+
+
+def _exported(ontology: Ontology, syntax: str) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        return export(ontology, f"{scratch}/ontology.{syntax}").read_bytes()
 
 
 def _probabilities(body: bytes, concepts: list[str]) -> dict[str, float]:

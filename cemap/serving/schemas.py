@@ -73,14 +73,12 @@ def _several(item: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": item, "minItems": 1, "maxItems": MAX_INPUTS}
 
 
-ONE = _body(
-    {
-        "multipart/form-data": _holding("file", FILE),
-        "application/octet-stream": FILE,
-        "text/plain": {"type": "string", "description": "For a network that reads text"},
-        "application/json": _holding("input", VALUES),
-    }
-)
+_AS_FILE = {
+    "multipart/form-data": _holding("file", FILE),
+    "application/octet-stream": FILE,
+    "text/plain": {"type": "string", "description": "For a network that reads text"},
+}
+ONE = _body(_AS_FILE | {"application/json": _holding("input", VALUES)})
 MANY = _body(
     {
         "multipart/form-data": _holding("file", _several(FILE)),
@@ -88,15 +86,8 @@ MANY = _body(
     }
 )
 _CHANGES = {"type": "object", "description": "Values for some of the labels' columns"}
-CHANGED = _body(
-    {
-        "application/json": {
-            "type": "object",
-            "properties": {"input": VALUES, "changes": _CHANGES},
-            "required": ["input", "changes"],
-        }
-    }
-)
+_WITH_CHANGES = _holding("input", VALUES) | {"properties": {"input": VALUES, "changes": _CHANGES}}
+CHANGED = _body({"application/json": _WITH_CHANGES} | _AS_FILE)
 _CHANCE = {"type": "number", "minimum": 0, "maximum": 1}
 PROBABILITIES = _body(
     {"application/json": _holding("probabilities", {"type": "object", "additionalProperties": _CHANCE})}

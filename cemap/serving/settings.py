@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
+from cemap.bounds import bounded
 from cemap.errors import CemapError
 
 TOKEN = "CEMAP_TOKEN"
@@ -20,9 +21,9 @@ class Settings:
     model: str | None = None
     token_file: str | None = None
     samples: bool = False
-    queue_length: Annotated[int, Field(ge=1, le=8192)] = 512
-    batch_size: Annotated[int, Field(ge=1, le=256)] = 64
-    concurrent_batches: Annotated[int, Field(ge=1, le=256)] = 2
+    queue_length: int = bounded(512, 1, 8192)
+    batch_size: int = bounded(64, 1, 256)
+    concurrent_batches: int = bounded(2, 1, 256)
     preprocess: str | None = None
 
     def token(self) -> str | None:
@@ -42,8 +43,10 @@ def read_settings(args: Mapping[str, Any]) -> Settings:
     try:
         return TypeAdapter(Settings).validate_python({**args, **one})
     except ValidationError as error:
-        first = error.errors()[0]
+        first, bounds = error.errors()[0], {each.name: each.metadata for each in fields(Settings)}
+        if bounds.get(key := str(first["loc"][0])):
+            wanted = "a whole number from {ge} to {le:,}".format(**bounds[key])
+            raise CemapError(f"{key} must be {wanted}, not {first['input']!r:.60}.") from None
         raise CemapError(
-            f"In the application's args, {first['loc'][0] if first['loc'] else 'a value is wrong'}: {first['msg']}. "
-            f"The keys are {', '.join(Settings.__dataclass_fields__)}."
+            f"In the application's args, {key}: {first['msg']}. The keys are {', '.join(bounds)}."
         ) from None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from cemap.bundle.bundle import Bundle, fetched_bundle, read_bundle
+from cemap.bundle.bundle import Bundle, Part, fetched_bundle, read_bundle
 from cemap.bundle.manifest import MANIFEST, checksum, copy_bundle, current_copy
 from cemap.errors import CemapError
 from cemap.explain.options import PLAIN
@@ -27,13 +27,16 @@ URI = re.compile(r"(models|runs):/")
 class BundleSource:
     location: str  # an absolute path, a store's URL, or the URI of one MLflow model, which no alias can move
     digest: str  # of the manifest
+    methods: list[str]
     model: partial | None
     run: Path | None = None  # the run folder whose samples are shown
     preprocess: partial | None = None  # imports the code that prepares inputs
 
-    def read(self) -> Bundle:
+    def read(self, *parts: Part) -> Bundle:
+        """The user's code is imported only for the part that needs it."""
+        preprocess = self.preprocess() if self.preprocess and "preprocessing" in parts else None
         with _found(self.location) as (_, folder, _):
-            bundle = read_bundle(folder, self.model, self.preprocess and self.preprocess())
+            bundle = read_bundle(folder, self.model, preprocess, parts)
             if checksum(current_copy(folder) / MANIFEST) != self.digest:
                 raise CemapError(f"{self.location} has changed since the service started. Deploy the service again.")
         return bundle
@@ -50,9 +53,9 @@ def find_sources(settings: Settings, copies: Path | None = None) -> dict[str, Bu
             run = folder.resolve().parent.parent if location == str(folder) else None
             if locations.setdefault(name, location) != location:
                 raise CemapError(f"{locations[name]} and {location} would both be served as {name}. Rename one.")
-            chosen_method(read_bundle(folder, model, preprocess and preprocess()).methods, PLAIN)
+            chosen_method(methods := read_bundle(folder, model, preprocess and preprocess()).methods, PLAIN)
             digest = checksum(current_copy(folder) / MANIFEST)
-            source = BundleSource(location, digest, model, run if settings.samples else None, preprocess)
+            source = BundleSource(location, digest, methods, model, run if settings.samples else None, preprocess)
             if copies:
                 source = replace(source, location=str(copy_bundle(folder, copies / name)))
             sources[name] = source

@@ -43,6 +43,6 @@ def test_an_alias_is_followed_once_and_an_unknown_model_is_named(registry, monke
     monkeypatch.setenv("MLFLOW_TRACKING_URI", registry)
     source = find_sources(Settings(("models:/dictionaries@best",), FACTORY))["dictionaries"]
     assert source.location.startswith("models:/m-")
-    assert len(source.read().mappers) == 3
+    assert len(source.read("mappers").mappers) == 3
     with pytest.raises(cemap.CemapError, match="Cannot fetch models:/absent/1"):
         find_sources(Settings(("models:/absent/1",)))

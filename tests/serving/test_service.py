@@ -1,8 +1,10 @@
 """`cemap serve` as a real process, over HTTP on loopback."""
 
 import io
+import json
 import socket
 from pathlib import Path
+from urllib.parse import quote
 
 import jsonschema
 import numpy as np
@@ -15,6 +17,8 @@ import cemap
 from cemap.cli import main
 from cemap.domains.tictactoe.concepts import ACTIONS
 from cemap.inputs.files import MAX_BYTES
+from cemap.logic import read_ontology
+from tests import lights
 from tests.conftest import DATA
 from tests.data.lights_model import trained
 from tests.serving.conftest import IMAGE, MARKUP, ROUTE
@@ -148,6 +152,36 @@ def test_heat_maps_are_those_of_python(client):
     local = cemap.load(DATA / "bundle-v1").explain(IMAGE, heat_maps=True).heat_maps
     assert served.keys() == local.keys() != set()
     np.testing.assert_allclose(list(served.values()), list(local.values()), atol=0.002)
+
+
+def test_what_if_gives_pythons_scores_over_http_and_from_the_command(client, own, tmp_path, capsys):
+    route, red = "/v1/bundles/vectors/what_if", lights.CONCEPTS[0]
+    (expected,) = cemap.load(own / "vectors", model=trained()).what_if([[1, 1, 0]], {red: False}).tolist()
+    (file := tmp_path / "x.json").write_text("[1, 1, 0]")
+    as_json = client.post(route, json={"input": [1, 1, 0], "changes": {red: False}}).json()
+    assert as_json == client.post(route, content=file.read_bytes(), params={"change": f"{red}=no"}).json()
+    assert as_json["scores"] == pytest.approx(expected, abs=1e-4)
+    assert as_json["scores"][0] < 0.5 < as_json["actual"][0]
+    flags = [f"--model={DATA / 'lights_model.py'}:Lights", f"--what-if={red}=no", "--json"]
+    assert main(["explain", str(own / "vectors"), str(file), *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["what_if"] == {"Go": pytest.approx(expected[0])}
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [(None, "must be an object"), ({"Pink": 1}, "named 'Pink'"), ({"has some Red": [1]}, "not a value")],
+)
+def test_a_wrong_change_is_named(client, changes, cause):
+    response = client.post("/v1/bundles/vectors/what_if", json={"input": [1, 1, 0], "changes": changes})
+    assert (response.status_code, cause in response.json()["detail"]) == (400, True)
+
+
+@pytest.mark.parametrize("syntax", ["ttl", "owl", "ofn"])
+def test_the_ontology_can_be_downloaded(client, own, tmp_path, syntax):
+    response = client.get(f"/v1/bundles/{quote(MARKUP)}/ontology", params={"syntax": syntax})
+    assert response.headers["content-disposition"].endswith(f"''{quote(MARKUP)}.{syntax}")
+    (tmp_path / "served").write_bytes(response.content)
+    assert read_ontology(tmp_path / "served") == read_ontology(own / "marked.ttl")
 
 
 @pytest.mark.parametrize(("red", "green"), [(1, 1), (1, 0), (0.2, 0.9)])

@@ -1,19 +1,23 @@
 """Tokens, and what is refused before Ray starts."""
 
 import json
-from unittest.mock import MagicMock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 from fastapi.testclient import TestClient
 
 from cemap import CemapError
+from cemap.bundle import bundle
 from cemap.cli import main
 from cemap.serving import build
 from cemap.serving.api import create_api
+from cemap.serving.catalogue import served_bundle
+from cemap.serving.deployments import MainNetwork, MapperEnsemble, Reasoner
 from cemap.serving.guards import Queue, digest_of
 from cemap.serving.service import Service
 from cemap.serving.settings import Settings
 from cemap.serving.sources import find_sources
+from tests.conftest import DATA
 
 
 @pytest.mark.parametrize(
@@ -23,7 +27,7 @@ def test_every_route_of_a_bundle_needs_the_token(header, status):
     metrics = MagicMock(middleware=lambda app, names: app)
     client = TestClient(create_api(Service({}, MagicMock(), Queue(1), digest_of("secret"), metrics)))
     paths = {path: verbs for path, verbs in client.get("/openapi.json").json()["paths"].items() if "{name}" in path}
-    assert len(paths) == 7
+    assert len(paths) == 9
     for path, (verb,) in paths.items():
         url = f"{path.format(name='none', number=0)}?board=........."
         assert client.request(verb, url, headers={"Authorization": header}).status_code == status
@@ -57,6 +61,25 @@ def test_a_late_replica_never_gets_another_bundle(stored_bundle):
     (stored_bundle / "manifest.json").write_text(json.dumps(manifest | {"min_belief": 0.9}))
     with pytest.raises(CemapError, match="changed since the service started"):
         source.read()
+
+
+@pytest.mark.parametrize(
+    ("load", "files"),
+    [
+        (lambda sources: served_bundle("kept", sources["kept"]), {"ontology"}),
+        (MainNetwork.func_or_class, {"network", "mappers"}),
+        (MapperEnsemble.func_or_class, {"mappers"}),
+        (Reasoner.func_or_class, {"ontology", "surrogate"}),
+    ],
+    ids=["Routes", "MainNetwork", "MapperEnsemble", "Reasoner"],
+)
+def test_each_deployment_loads_only_its_part(load, files, monkeypatch):
+    sources, read = {"kept": find_sources(Settings((str(DATA / "bundle-v2"),)))["bundle-v2"]}, {}
+    for name in ("network", "mappers", "surrogate", "ontology"):
+        monkeypatch.setattr(bundle, f"read_{name}", read.setdefault(name, Mock(wraps=getattr(bundle, f"read_{name}"))))
+    load(sources)
+    assert {name for name, spy in read.items() if spy.called} == files
+    assert read["mappers"].call_count <= 1  # none of the controls
 
 
 @pytest.mark.parametrize(
