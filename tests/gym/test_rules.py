@@ -16,10 +16,13 @@ from cemap.explain.agents import AgentJustifier
 from cemap.explain.options import Options
 from cemap.logic import Observation, Reasoner, read_ontology
 from cemap.networks.outputs import Outputs
-from cemap.rules.conditions import Membership
+from cemap.rules.conditions import Membership, Threshold
 from cemap.rules.mining.annealing import annealed
 from cemap.rules.mining.candidates import mine
-from cemap.rules.mining.forks import decide
+from cemap.rules.mining.cuts import Terms
+from cemap.rules.mining.forks import Fork, decide
+from cemap.rules.mining.readability import Rating, most_readable
+from cemap.rules.mining.tree import Decisions, Miner
 
 NAMES, ACTIONS = ("angle", "spin", "noise"), ("push left", "coast", 'push "right"')
 
@@ -128,6 +131,23 @@ def test_explanations_by_mined_rules_are_short_and_name_no_class(tmp_path):
         assert not re.search(r"[a-z][A-Z]|is (not )?an? (push|coast)", said)
         lengths.append(len(explanation.text.split()))
     assert np.median(lengths) <= next(row.words for row in proposal.simplicity if row.chosen) <= 40
+
+
+def test_rules_whose_median_is_short_only_by_a_hair_are_passed_over():
+    def rating(right, short):
+        return Rating([], 2, True, np.arange(100) < right, np.where(np.arange(100) < short, 37, 66))
+
+    narrowly, safely = rating(right=95, short=51), rating(right=80, short=70)
+    assert most_readable([narrowly, safely], 0.03, 40) is safely
+    assert most_readable([narrowly, safely], 0.03, 66) is narrowly
+
+
+def test_a_bound_loses_the_digits_that_decide_next_to_nothing():
+    x = np.linspace(0, 1, 4001)
+    sample, terms = Decisions({"x": x}, (x > 0.3004).astype(int), np.arange(len(x))), Terms(("x",), (), (), 1)
+    tree = Fork(Threshold((("x", 1.0),), 0.3004), 0, 1)
+    assert Miner(terms, price=4).with_round_bounds(tree, sample).condition.bound == 0.3
+    assert Miner(terms, price=1).with_round_bounds(tree, sample) == tree
 
 
 def test_annealing_finds_forks_that_help_only_together():

@@ -10,6 +10,8 @@ from cemap.rules.mining.cuts import is_round
 from cemap.rules.mining.forks import MinedRule
 
 FRAME = 16  # words in "It saw …, so by rule 1 it …. Its next choice was to …, 0.25 lower in probability."
+DEPARTURE = 5  # more words, to say that the agent took another action than the rule's
+SHORT_SHARE = 0.6  # of explanations within the limit. With only half, the median of new states could be far above it
 WORD = 0.002  # the fidelity that a word less in the mean explanation is worth, where the tolerance cannot be kept
 
 
@@ -50,7 +52,7 @@ def rate(
     mined = {condition for rule in rules for condition, _ in rule.conditions} - names.keys()
     sums = [condition.terms for condition in mined if isinstance(condition, Threshold)]
     weights_are_round = all(is_round(weight) for terms in sums for _, weight in terms)
-    return Rating(rules, max(map(len, sums), default=1), weights_are_round, right, words)
+    return Rating(rules, max(map(len, sums), default=1), weights_are_round, right, words + DEPARTURE * ~right)
 
 
 def most_readable(ratings: Sequence[Rating], tolerance: float, most_words: int) -> Rating:
@@ -60,14 +62,14 @@ def most_readable(ratings: Sequence[Rating], tolerance: float, most_words: int) 
     """
     best = max(ratings, key=lambda rating: rating.fidelity)
 
-    def is_close(rating: Rating) -> bool:
-        """With a standard error to spare, so that it is likely to hold of new states too."""
+    def is_close(rating: Rating, spare: int) -> bool:
         losses = best.right.astype(float) - rating.right
-        return losses.mean() + losses.std() / np.sqrt(len(losses)) <= tolerance
+        return losses.mean() + spare * losses.std() / np.sqrt(len(losses)) <= tolerance
 
-    limit = max(most_words, min(np.median(rating.words) for rating in ratings))
-    short = [rating for rating in ratings if np.median(rating.words) <= limit]
-    if close := list(filter(is_close, short)):
+    lengths = [np.quantile(rating.words, SHORT_SHARE) for rating in ratings]
+    short = [rating for rating, length in zip(ratings, lengths, strict=True) if length <= max(most_words, min(lengths))]
+    # With a standard error to spare if possible, so that it is likely to hold of new states too.
+    if close := [each for each in short if is_close(each, 1)] or [each for each in short if is_close(each, 0)]:
         return min(close, key=lambda each: (each.width, not each.weights_are_round, each.words.mean(), -each.fidelity))
     return max(short, key=lambda rating: rating.fidelity - WORD * rating.words.mean())
 
