@@ -75,8 +75,8 @@ def sample(path, count=None):
 
 def figures(labels, truth):
     labels = labels[truth.columns]
-    recalls = [(labels == value)[truth == value].sum() / labels[truth == value].count() for value in (0, 1)]
-    balanced = (recalls[0].astype(float).fillna(0) + recalls[1].astype(float).fillna(0)) / 2
+    recalls = [(1 - abs(labels[truth == value] - value)).mean().fillna(0) for value in (0, 1)]  # 0 if none is filled
+    balanced = sum(recalls) / 2
     return pd.DataFrame({"balanced accuracy": balanced, "filled": labels[truth.notna()].count() / truth.count()})
 
 
