@@ -14,7 +14,7 @@ from cemap.labels.reading import LABELLER
 
 EMPTY = -1
 SURE = 0.75  # the least probability at which a cell is filled
-SLOPE_SPREAD, OFFSET_SPREAD = 0.5, 1.5  # how far from 1 and 0 they are expected to be, before any answer
+OFFSET_SPREAD = 1.75  # how far off a logit is expected to be, before any answer
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ class Column:
     @cached_property
     def probabilities(self) -> np.ndarray:
         used = (self.answers != EMPTY) & ~self.at_random
-        slope, offsets = _calibration(self.logits[used], self.answers[used])
-        return softmax(slope * self.logits + offsets, axis=1)
+        return softmax(self.logits + _offsets(self.logits[used], self.answers[used]), axis=1)
 
     @property
     def guesses(self) -> np.ndarray:
@@ -71,17 +70,17 @@ class Labelling:
         return pd.DataFrame(cells)
 
 
-def _calibration(logits: np.ndarray, answers: np.ndarray) -> tuple[float, np.ndarray]:
-    """The likeliest slope and offsets: Platt's scaling, with a prior that the logits are right as they stand."""
+def _offsets(logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """The likeliest shift of each category's logit. Categories weigh alike, so that a rare one is not given up.
+
+    A dozen answers are too few to fit a slope as well: two confident mistakes would flatten it, and empty the column.
+    """
     count = logits.shape[1]
-    prior, spread = np.r_[1.0, np.zeros(count)], np.r_[SLOPE_SPREAD, np.full(count, OFFSET_SPREAD)]
     truth = np.eye(count)[answers]
+    weights = ((len(answers) + count) / count / (truth.sum(axis=0) + 1))[answers]
 
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logs, strain = log_softmax(values[0] * logits + values[1:], axis=1), (values - prior) / spread
-        errors = np.exp(logs) - truth
-        gradient = np.r_[(errors * logits).sum(), errors.sum(axis=0)] + strain / spread
-        return strain @ strain / 2 - (logs * truth).sum(), gradient
+    def loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, pull = log_softmax(logits + offsets, axis=1), offsets / OFFSET_SPREAD**2
+        return offsets @ pull / 2 - weights @ (logs * truth).sum(axis=1), pull + weights @ (np.exp(logs) - truth)
 
-    best = minimize(loss, prior, jac=True, bounds=[(0, None)] + [(None, None)] * count).x if len(answers) else prior
-    return best[0], best[1:]
+    return minimize(loss, np.zeros(count), jac=True).x

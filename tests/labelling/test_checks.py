@@ -11,6 +11,7 @@ from PIL import Image
 
 import cemap
 from cemap.errors import CemapError
+from cemap.labelling.columns import EMPTY, Column
 from cemap.labelling.images import ImageLabeller
 from cemap.labelling.sheet import labels_from_sheet
 from tests import lights
@@ -59,6 +60,13 @@ def test_answers_override_the_labeller_set_its_thresholds_and_measure_it(label, 
     assert red["share"] == 1
     assert red["interval"] == pytest.approx([red["of"] / (red["of"] + 1.96**2), 1], abs=1e-3)  # Wilson's
     assert ["'Blue'" in warning for warning in found["warnings"]] == [True]
+
+
+def test_a_few_confident_mistakes_leave_a_good_column_filled():
+    answers = np.array([0, 0, 0, 1, 1, 0, 1, 1, *[EMPTY] * COUNT])
+    scores = np.r_[-8, -6, -3, -8, -7, 2, 3, 4, 2 * GOOD]
+    column = Column.unchecked("Red", ("no", "yes"), scores[:, None]).answered(answers)
+    assert (column.labels[8:] == TRUTH["Red"]).mean() > 0.9
 
 
 def test_the_random_part_never_moves_a_threshold(label, tmp_path):
