@@ -69,6 +69,10 @@ class Justifier:
         self._soft = {ontology.show(axiom): is_marked(axiom, "learned") for axiom in knowledge.soft_axioms}
         self._proof = lru_cache(maxsize=4096)(self._prove)
         self._reason = lru_cache(maxsize=4096)(self._word)
+        self._numbers = {concept: number for number, concept in enumerate(concepts)}
+        self._statement = lru_cache(maxsize=4096)(
+            lambda held, subset: statement(ontology, self.worlds.observations(held, subset))
+        )
         self._phrase = lru_cache(maxsize=4096)(lambda observation: phrase(ontology, observation))
 
     def explain(
@@ -157,7 +161,7 @@ class Justifier:
         stated = [number for number in changed if end >> number & 1 or seen.groups[number] not in replaced]
         then = f"{'it' if is_proof else 'as a rule it'} {self._phrase(goal)}"
         if changed:
-            text = f"If instead {statement(self.ontology, self.worlds.observations(end, stated))}, then {then}."
+            text = f"If instead {self._statement(end & bits_of(stated), tuple(stated))}, then {then}."
         elif start != seen.world:
             text = f"What it saw conflicts. If the doubtful part is wrong, then {then}."
         elif any(seen.belief(subset) >= self.min_belief for subset in self.subsets(seen, goal)[:1]):
@@ -194,10 +198,9 @@ class Justifier:
     def _with_effects(
         self, seen: Seen, reasons: Sequence[Reason], reliance: Reliance
     ) -> tuple[tuple[Reason, ...], bool]:
-        numbers = {concept: number for number, concept in enumerate(self.concepts)}
-        by_subset = {tuple(numbers[claim.concept] for claim in reason.observations): reason for reason in reasons}
-        order, is_relied_on = self._ranking.relied_on_first(seen, list(by_subset), reliance)
-        claims = {n: replace(seen.claims[n], effect=reliance((n,))) for n in sorted(set().union(*order))}
+        by_subset = {tuple(self._numbers[claim.concept] for claim in reason.observations): reason for reason in reasons}
+        order, is_relied_on, effects = self._ranking.relied_on_first(seen, list(by_subset), reliance)
+        claims = {n: replace(seen.claims[n], effect=effect) for n, effect in effects.items()}
         ranked_reasons = (replace(by_subset[each], observations=tuple(claims[n] for n in each)) for each in order)
         return tuple(ranked_reasons), is_relied_on or not order[0]
 

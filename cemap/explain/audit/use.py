@@ -18,6 +18,7 @@ from cemap.explain.audit.statistics import Share, share
 from cemap.explain.justifier import Justifier
 from cemap.explain.reasons.seen import bits_of, numbers_in
 from cemap.explain.reasons.worlds import Worlds
+from cemap.explain.reliance.changes import applied
 from cemap.explain.reliance.learning import Sample
 from cemap.explain.reliance.response import Response
 from cemap.labels.attributes import Attribute
@@ -75,6 +76,8 @@ def concept_use(justifier: Justifier, response: Response, sample: Sample) -> tup
         world, said = bits_of(np.flatnonzero(truths[row]).tolist()), justifier.conclusion(outputs.concepts[unit], holds)
         if reasoning.obstacle(world, said):
             continue
+        opposite = Observation(said.concept, not said.holds)
+        grounds = bits_of(reasoning.clash(world, range(size), opposite) or ())  # any world with these keeps the output
         variants = list(_variants(reasoning, response, world, random.integers(1, 1000, size).tolist()))
         worlds = np.tile(truths[row].astype(float), (2, size, 1))
         for bit, variant in enumerate(variants):
@@ -85,7 +88,7 @@ def concept_use(justifier: Justifier, response: Response, sample: Sample) -> tup
             if variant == world:
                 continue
             group = not truths[row, bit], unit, holds
-            if not reasoning.obstacle(variant, said):
+            if not (variant ^ world) & grounds or not reasoning.obstacle(variant, said):
                 strays[bit].append(((variant ^ world).bit_count(), group, changed[bit]))
             elif _tips(reasoning, variant, bit, said):
                 follows[bit].append(changed[bit])
@@ -110,8 +113,8 @@ def _variants(reasoning: Worlds, response: Response, world: int, costs: Sequence
     """With each concept reversed in turn, and the fewest others that must then be. As it is, if that cannot be done."""
     for bit in range(len(costs)):
         change, variant = response.changes.setting(((bit, not world >> bit & 1),)), world
-        for number, value in zip(change.numbers.tolist(), change.values.tolist(), strict=True):
-            variant = variant & ~(1 << number) | int(value) << number
+        for number in np.flatnonzero(~np.isnan(change.values)).tolist():
+            variant = variant & ~(1 << number) | int(change.values[number]) << number
         for denied, others, shares in change.spills:
             if world >> bit & 1 and bit in denied and shares.sum() > 0.5:  # another category takes its place
                 variant |= 1 << max(others, key=costs.__getitem__)
@@ -147,7 +150,9 @@ def dependence(
             if len(chosen := np.flatnonzero(truths[:, number] == holds)) < FEWEST:
                 continue
             before, units = truths[chosen].astype(float), answers.units[chosen]
-            worlds = np.array([before, response.changes.setting(((number, not holds),)).applied(before)])
+            worlds = np.array(
+                [before, applied([response.changes.setting(((number, not holds),))] * len(before), before)]
+            )
             after = np.array([each.scores(states[chosen], worlds) for each in members])[:, range(len(chosen)), units]
             falls = sample.scores[answers.rows[chosen], units] - after
             for unit in np.flatnonzero(np.bincount(units) >= FEWEST):

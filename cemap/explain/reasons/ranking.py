@@ -22,7 +22,8 @@ OBSERVATION, DENIAL, ONLY_DENIALS, RULING_OUT, SOFT = 0.003, 0.005, 0.02, 0.05, 
 IMPRECISION = 0.3  # the weight of the logarithm of a rule's precision
 LEAST_PRECISION = 0.5  # below it, a soft axiom is more often wrong than right, and is no reason
 
-Reliance = Callable[[Sequence[int]], float]  # the expected fall in the output's score, were these answers reversed
+# For each set of answers, the expected fall in the output's score, were they reversed. Each call costs, so ask few.
+Reliance = Callable[[Sequence[Subset]], list[float]]
 RELIED_ON = 0.1  # a smaller fall, or difference of falls, is within the error of that estimate
 
 
@@ -79,20 +80,29 @@ class Ranking:
         order = [each for _, each in close] + sorted(sorted(found), key=beliefs.__getitem__, reverse=True)
         return list(dict.fromkeys([order[0], *[surest] * (beliefs[surest] > beliefs[order[0]] + 1e-9), *order]))
 
-    def relied_on_first(self, seen: Seen, subsets: Sequence[Subset], reliance: Reliance) -> tuple[list[Subset], bool]:
-        """Also whether the network relies on the first. Each is tested with the others reversed, as any may suffice."""
-        enough = self._about_as_believable(max(map(seen.belief, subsets)))
-        cited = sorted({number for subset in subsets for number in subset})
+    def relied_on_first(
+        self, seen: Seen, subsets: Sequence[Subset], reliance: Reliance
+    ) -> tuple[list[Subset], bool, dict[int, float]]:
+        """Also whether the network relies on the first, and each cited answer's effect.
+
+        Each reason is also tested with the others reversed, as any may suffice.
+        """
+        cited = tuple(sorted({number for subset in subsets for number in subset}))
+        beliefs = {subset: seen.belief(subset) for subset in subsets}
+        first, enough = subsets[0], self._about_as_believable(max(beliefs.values()))
+        rivals = [each for each in subsets[1:] if beliefs[each] >= enough]
+        others = {each: tuple([number for number in cited if number not in each]) for each in (first, *rivals)}
+        asked = list(dict.fromkeys([*zip(cited), cited, *others, *others.values()]))
+        falls = dict(zip(asked, reliance(asked), strict=True))
 
         def fall(subset: Subset) -> float:
-            alone, others = reliance(subset), [number for number in cited if number not in subset]
-            return max(alone, reliance(cited) - reliance(others)) if others and alone < 0.5 else alone
+            alone = falls[subset]
+            return max(alone, falls[cited] - falls[others[subset]]) if others[subset] and alone < 0.5 else alone
 
-        first = subsets[0]
         if (relied := fall(first)) < RELIED_ON:
-            rivals = [(fall(each), each) for each in subsets[1:] if seen.belief(each) >= enough]
-            relied, first = max(((f, each) for f, each in rivals if f >= relied + RELIED_ON), default=(relied, first))
-        return list(dict.fromkeys([first, *subsets])), relied >= RELIED_ON
+            better = ((fall(each), each) for each in rivals if fall(each) >= relied + RELIED_ON)
+            relied, first = max(better, default=(relied, first))
+        return list(dict.fromkeys([first, *subsets])), relied >= RELIED_ON, {n: falls[n,] for n in cited}
 
     def grounds(self, seen: Seen, subset: Subset, conclusion: Observation) -> Grounds:
         return self._grounds(cited := bits_of(subset), seen.world & cited, conclusion)

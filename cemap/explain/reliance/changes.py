@@ -21,17 +21,18 @@ MOST_QUESTIONS = 2000  # put to the reasoner
 @dataclass(frozen=True)
 class Change:
     truths: Truths
-    numbers: np.ndarray  # of the concepts that are set
-    values: np.ndarray
+    values: np.ndarray  # for each concept; NaN where it stays as it is
     spills: tuple[tuple[list[int], list[int], np.ndarray], ...]  # denied categories, the others, and their shares
 
-    def applied(self, probabilities: np.ndarray) -> np.ndarray:
-        """To (..., concepts). A denied category's probability goes to the others, by how common they are."""
-        changed = probabilities.copy()
-        changed[..., self.numbers] = self.values
-        for denied, others, shares in self.spills:
-            changed[..., others] += probabilities[..., denied].sum(axis=-1, keepdims=True) * shares
-        return changed
+
+def applied(changes: Sequence[Change], probabilities: np.ndarray) -> np.ndarray:
+    """A change for each row. A denied category's probability goes to the others, by how common they are."""
+    values = np.array([change.values for change in changes])
+    changed = np.where(np.isnan(values), probabilities, values)
+    for row, change in enumerate(changes):
+        for denied, others, shares in change.spills:
+            changed[row, others] += probabilities[row, denied].sum() * shares
+    return changed
 
 
 class Changes:
@@ -68,12 +69,15 @@ class Changes:
             holds[np.arange(len(holds)), likeliest] = chances.max(axis=1) > 1 - chances.sum(axis=1)
         return holds
 
-    def around(self, change: Change, probabilities: np.ndarray, answers: Sequence[bool]) -> np.ndarray:
-        """One input's concepts before a change and after it. An answer that is to change is taken to be true."""
-        presumed = self.setting(
-            tuple((number, not holds) for number, holds in change.truths if answers[number] != holds)
-        )
-        return np.array([before := presumed.applied(probabilities), change.applied(before)])
+    def around(
+        self, changes: Sequence[Change], probabilities: np.ndarray, answers: Sequence[Sequence[bool]]
+    ) -> np.ndarray:
+        """(2, rows, concepts): before each row's change and after it. An answer that is to change is taken as true."""
+        presumed = [
+            self.setting(tuple([(number, not holds) for number, holds in change.truths if given[number] != holds]))
+            for change, given in zip(changes, answers, strict=True)
+        ]
+        return np.array([before := applied(presumed, probabilities), applied(changes, before)])
 
     def _attribute(self, name: str) -> Attribute:
         known = [*self._attributes, *(Attribute(concept, (concept,)) for concept in self._numbers)]
@@ -97,7 +101,9 @@ class Changes:
             elif denied and others:
                 left = max(1 - self.rates[denied].sum(), self.rates[others].sum())
                 spills.append((denied, others, self.rates[others] / left))
-        return Change(truths, np.array(list(values), int), np.array(list(values.values())), tuple(spills))
+        dense = np.full(len(self.rates), np.nan)
+        dense[list(values)] = list(values.values())
+        return Change(truths, dense, tuple(spills))
 
 
 def find_clashes(justifier: Justifier, attributes: Sequence[Attribute], labels: np.ndarray) -> np.ndarray:

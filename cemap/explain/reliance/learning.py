@@ -67,7 +67,9 @@ def _head(tap: Tap, activations: Activations, logits: np.ndarray) -> Head | None
     errors = x[left_out] @ np.linalg.lstsq(x[~left_out], logits[~left_out], rcond=None)[0] - logits[left_out]
     if np.square(errors).mean() >= (1 - DECIDING) * logits.var(axis=0).mean():
         return None
-    return Head(tap, regress(channels, logits, width=16, penalty=0.01, rate=0.005), channels.min(axis=0))
+    return Head(
+        tap, regress(channels, logits, width=16, penalty=0.01, rate=0.005), channels.min(axis=0).astype(np.float32)
+    )
 
 
 def _checked_on_twins(
@@ -100,7 +102,7 @@ def _checked_on_twins(
         trust[numbers] = np.interp(borne_out, BORNE_OUT, (0, 1))
         moves = np.abs(usual[twins] - usual[rows]) / spread
         misses += [np.square(remainders[twins] - remainders[rows] * np.exp(-rate * moves)).sum() for rate in FADINGS]
-    return replace(response, trust=trust, fading=FADINGS[int(misses.argmin())] / spread)
+    return replace(response, trust=trust, fading=(FADINGS[int(misses.argmin())] / spread).astype(np.float32))
 
 
 def _twins(distances: np.ndarray, values: np.ndarray, credible: np.ndarray, most: int) -> np.ndarray:

@@ -68,4 +68,5 @@ def regress(x: np.ndarray, y: np.ndarray, *, width: int, penalty: float, rate: f
         adam.step(weights.detach(), *torch.autograd.grad((errors + 0.01).log().sum() / 2 + penalty * norms, weights))
     a, b, c, d = (each.detach().double().numpy() for each in layers())
     a = np.hstack(list(a)) / unit
-    return Regression(a, b.ravel() - centre @ a, np.vstack(list(c)) * spread / MEMBERS, d[:, 0] * spread + mean)
+    parts = a, b.ravel() - centre @ a, np.vstack(list(c)) * spread / MEMBERS, d[:, 0] * spread + mean
+    return Regression(*(each.astype(np.float32) for each in parts))

@@ -12,12 +12,13 @@ the change spares the channels of the other things. Either way the main network 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from cemap.explain.explanation import Output
 from cemap.explain.reasons.ranking import Reliance
+from cemap.explain.reasons.seen import Subset
 from cemap.explain.reliance.changes import Change, Changes
 from cemap.explain.reliance.regression import Regression
 from cemap.networks.outputs import Outputs
@@ -52,11 +53,12 @@ class Response:
         return states_of(self.outputs, self.head, scores, activations)
 
     def scores(self, states: np.ndarray, worlds: np.ndarray) -> np.ndarray:
-        """The scores (..., outputs) to expect. `worlds` (2, ..., concepts) are the probabilities before and after."""
+        """The scores (rows, outputs) to expect. `worlds` (2, rows, concepts) are the probabilities before and after."""
         before, after = worlds
-        usual, moved = self.usual(np.array([before, before + (after - before) * self.trust]))
+        trusted = np.concatenate([before, before + (after - before) * self.trust])
+        usual, moved = self.usual(trusted.astype(np.float32)).reshape(2, len(before), -1)
         changed = moved + (states - usual) * np.exp(np.abs(moved - usual) * -self.fading)
-        return scores_of(self.outputs, self.logits(changed, states))
+        return scores_of(self.outputs, self.logits(changed, states).astype(float))
 
     def logits(self, states: np.ndarray, given: np.ndarray) -> np.ndarray:
         """No channel falls below its floor, unless it was `given` so."""
@@ -68,8 +70,8 @@ class Response:
 
     def what_if(self, states: np.ndarray, probabilities: np.ndarray, changes: Sequence[Change]) -> np.ndarray:
         """With a change for each input."""
-        worlds = map(self.changes.around, changes, probabilities, self.changes.answers(probabilities))
-        return self.scores(states, np.stack(list(worlds), axis=1))
+        answers = self.changes.answers(probabilities).tolist()
+        return self.scores(states, self.changes.around(changes, probabilities, answers))
 
     def reliances(
         self, scores: np.ndarray, probabilities: np.ndarray, activations: Activations
@@ -83,13 +85,13 @@ class Response:
     def _reliance(self, state: np.ndarray, probabilities: np.ndarray, answers: list[bool], output: Output) -> Reliance:
         unit = self.outputs.concepts.index(output.concept)
 
-        @cache
-        def fall(numbers: tuple[int, ...]) -> float:
-            change = self.changes.setting(tuple((number, not answers[number]) for number in numbers))
-            rise = self.scores(state, self.changes.around(change, probabilities, answers))[unit].item() - output.score
-            return round(-rise if output.holds else rise, 4) + 0.0  # never -0.0
+        def falls(subsets: Sequence[Subset]) -> list[float]:
+            changes = [self.changes.setting(tuple([(n, not answers[n]) for n in subset])) for subset in subsets]
+            worlds = self.changes.around(changes, probabilities[None].repeat(len(changes), 0), [answers] * len(changes))
+            rises = self.scores(state, worlds)[:, unit] - output.score
+            return ((-rises if output.holds else rises).round(4) + 0.0).tolist()  # never -0.0
 
-        return lambda numbers: fall(tuple(numbers))
+        return falls
 
 
 def states_of(outputs: Outputs, head: Head | None, scores: np.ndarray, activations: Activations) -> np.ndarray:
@@ -98,7 +100,7 @@ def states_of(outputs: Outputs, head: Head | None, scores: np.ndarray, activatio
     if head is None:
         return logits
     channels = activations.values[head.tap.name]
-    return np.hstack([channels, logits - head.logits(channels)])
+    return np.hstack([channels, logits - head.logits(channels)], dtype=np.float32)
 
 
 def logits_of(outputs: Outputs, scores: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ WIDEST = 512  # values of one layer
 
 @dataclass(frozen=True)
 class Watched:
-    layers: tuple[Tap, ...]  # an early layer's strongest responses; the means of that, a middle and a late layer
+    layers: tuple[Tap, ...]  # the early one first. Means show a strange image best, and late maxima a strange text
     last_maps: Tap | None  # those of an image's last feature maps
 
     @property
@@ -31,10 +31,10 @@ def watched_layers(network: MainNetwork, batch: Batch) -> Watched:
     firsts = [tap for tap in candidates if tap == next(each for each in candidates if each.layer == tap.layer)]
     values = network.run(batch, firsts)[1].values
     taps = [replace(tap, width=WIDEST) if values[tap.name].shape[1] > WIDEST else tap for tap in firsts]
-    chosen = dict.fromkeys(taps[round(share * (len(taps) - 1))] for share in (0, 0.35, 0.7))
-    layers = [replace(tap, mean=bool(tap.grid)) for tap in chosen]
+    early, middle, late = (taps[round(share * (len(taps) - 1))] for share in (0, 0.35, 0.7))
+    layers = [early, *(replace(tap, mean=bool(tap.grid)) for tap in (early, middle)), late]
     maps = [tap for tap in taps if tap.grid == 1 and tap.axes == "channels_first"]
-    return Watched(tuple(dict.fromkeys([taps[0], *layers])), maps[-1] if maps and not maps[-1].width else None)
+    return Watched(tuple(dict.fromkeys(layers)), maps[-1] if maps and not maps[-1].width else None)
 
 
 def read_all(
