@@ -12,7 +12,7 @@ from cemap.logic import limits
 from cemap.logic.reading import horned, rdf_axioms, triples
 from cemap.logic.reading.document import Document, Unreadable
 from cemap.logic.reading.sniffing import not_an_ontology, sniff
-from cemap.logic.reading.xml_check import outline
+from cemap.logic.reading.xml_check import check_xml
 from cemap.logic.syntax import OWL, RDF, RDFS
 
 
@@ -59,7 +59,7 @@ def parse(content: bytes) -> Parsed:
 
 
 def _parse_xml(content: bytes) -> Parsed:
-    found = outline(content)
+    found = check_xml(content)
     if found.root == RDF + "RDF":
         return Parsed(triples.parse(content, "RDF/XML"), is_rdf=True)
     if found.root == OWL + "Ontology" and not found.uses_rdf:

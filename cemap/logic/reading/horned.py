@@ -16,7 +16,8 @@ from cemap.logic.reading.document import (
     checked_count,
     notes_among,
 )
-from cemap.logic.reading.preparing import prepared, prepared_obo, prepared_xml
+from cemap.logic.reading.obo import OboFile
+from cemap.logic.reading.preparing import prepared, prepared_xml
 from cemap.logic.syntax import (
     ANONYMOUS,
     ANY_VALUE,
@@ -77,8 +78,20 @@ def from_owl_xml(content: bytes, xml_depth: int) -> Any:
 
 def from_text(text: str, syntax: str) -> Any:
     if syntax == "OBO":
-        return parse(prepared_obo(text), "obo", syntax, text)
+        return _from_obo(text)
     return parse(prepared(text, syntax), "ofn" if syntax == "functional" else "omn", f"{syntax} syntax", text)
+
+
+def _from_obo(text: str) -> Any:
+    file = OboFile(text)
+    parsed = parse(file.text, "obo", "OBO", text)
+    probed = [each.component for each in parse(file.probing(), "obo", "OBO").get_components()]
+    iris = {_iri(part.sub.first): _iri(part.sup.ope.first) for part in probed if type(part).__name__ == "SubClassOf"}
+    for extra in (file.restated(iris), *file.embedded()):
+        for each in from_text(extra, "functional").get_components():
+            if type(each.component).__name__ not in ("OntologyID", "DocIRI"):
+                parsed.add_component(each.component, each.ann)
+    return parsed
 
 
 def parse(text: str, format: str, syntax: str, original: str | None = None) -> Any:

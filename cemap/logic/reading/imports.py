@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from cemap.errors import CemapError
 from cemap.logic.reading.document import DEFAULT_BASE, Unreadable
 from cemap.logic.reading.files import open_document, read_bytes
-from cemap.logic.reading.xml_check import outline
+from cemap.logic.reading.xml_check import check_xml
 
 CATALOG = "catalog-v001.xml"
 CATALOG_NAMESPACE = "urn:oasis:names:tc:entity:xmlns:xml:catalog"
@@ -50,7 +50,7 @@ def _named_outright(iri: str, folder: Path) -> Iterator[Path]:
     if catalog.is_file():
         content = read_bytes(catalog)
         try:
-            outline(content)
+            check_xml(content)
         except Unreadable as error:
             raise CemapError(f"Cannot read {catalog}: {error}") from error
         for entry in ElementTree.fromstring(content).iterfind(".//{*}uri"):

@@ -1,6 +1,6 @@
 """Prepares a file for py-horned-owl, which asks more of it than OWL does, and reads some of it unlike Protégé.
 
-In functional, Manchester and OBO text every line keeps its number, so that errors can be traced to the user's file.
+In functional and Manchester text every line keeps its number, so that errors can be traced to the user's file.
 """
 
 import re
@@ -33,7 +33,6 @@ _ENDINGS = {  # an OWL/XML element: how many operands come first, and what all t
     "DataPropertyAssertion": (2, "Literal"),
     "NegativeDataPropertyAssertion": (2, "Literal"),
 }
-_OBO_LINK = re.compile(r"(?<=https:|.http:)//\S*\\:\S*")
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
 
@@ -78,11 +77,6 @@ def _in_full(iri: str, base: str) -> str:
     if not cut or re.match(r"[A-Za-z][\w+.-]*:", iri):
         return iri
     return (base.removesuffix("#") if iri.startswith("#") else base) + iri
-
-
-def prepared_obo(text: str) -> str:
-    """Protégé and ROBOT escape the colons within a web address, which horned's grammar forbids."""
-    return _OBO_LINK.sub(lambda link: link[0].replace("\\:", ":"), text).removesuffix("\n") + "\n"
 
 
 def prepared(text: str, syntax: str) -> str:

@@ -19,7 +19,7 @@ class XmlSummary:
     entities: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1))
 
 
-def outline(content: bytes) -> XmlSummary:
+def check_xml(content: bytes) -> XmlSummary:
     found, level = XmlSummary(), 0
 
     def doctype(_name: str, system: str | None, *_: object) -> None:
