@@ -2,8 +2,18 @@
 
 import argparse
 import json
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from cemap.cli.reason import a_few, announce, read_aloud
+from cemap.progress import Bars, Progress
+
+if TYPE_CHECKING:
+    from cemap.logic import Concept, Reasoner
+
+_SLOW_TO_CHECK = 500  # classes
+_PROOFS = 3  # shown without --json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +36,12 @@ def run(arguments: argparse.Namespace) -> int:
 
         return check_labels(arguments)
 
-    from cemap.logic import Observation, Reasoner, limits, read_ontology
+    from cemap.logic import Observation, Reasoner, limits
     from cemap.logic.answers import gap_lines, gaps_json, justification_json
     from cemap.logic.functional import can_write
     from cemap.logic.reasoning.hermit import unsatisfiable_classes
 
-    ontology = read_ontology(arguments.ontology)
+    ontology = read_aloud(arguments.ontology)
     reasoner = Reasoner(ontology)
     findings: dict[str, Any] = {
         "classes": len(ontology.classes),
@@ -42,9 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         **gaps_json(reasoner),
         "hermit": None,
     }
-    for concept in ontology.classes:
-        given_up = len(findings["unknown"]) >= limits.UNSETTLED_CLASSES
-        satisfiable = None if given_up else reasoner.consistent([Observation(concept, True)])
+    for concept, satisfiable in _satisfiable(reasoner).items():
         if satisfiable is None:
             findings["unknown"].append(ontology.show(concept))
         elif not satisfiable:
@@ -53,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             justification = proof and justification_json(ontology, proof)
             findings["unsatisfiable"].append({"concept": ontology.show(concept), "justification": justification})
     if arguments.hermit:
+        announce("Asking HermiT...")
         theirs = [ontology.show(concept) for concept in unsatisfiable_classes(ontology)]
         findings["hermit"] = {
             "agrees": theirs == [row["concept"] for row in findings["unsatisfiable"]],
@@ -63,6 +72,23 @@ def run(arguments: argparse.Namespace) -> int:
     return int(bool(findings["unsatisfiable"] or (arguments.hermit and theirs)))
 
 
+def _satisfiable(reasoner: "Reasoner") -> "dict[Concept, bool | None]":
+    """Classes without subclasses go first: one that can have members settles all that lie above it."""
+    from cemap.logic import Observation, limits
+
+    ontology, unsettled = reasoner.ontology, 0
+    found: dict[Concept, bool | None] = dict.fromkeys(ontology.classes)
+    parents = {axiom.operands[1] for axiom in ontology.axioms if axiom.kind == "SubClassOf"}
+    with (Bars() if len(found) > _SLOW_TO_CHECK else Progress()).step("Checking", len(found), "classes") as advance:
+        for concept in sorted(found, key=parents.__contains__):
+            found[concept] = reasoner.consistent([Observation(concept, True)])
+            advance(1)
+            unsettled += found[concept] is None
+            if unsettled == limits.UNSETTLED_CLASSES:
+                break
+    return found
+
+
 def _lines(findings: dict[str, Any], gaps: list[str]) -> Iterator[str]:
     yield f"Classes: {findings['classes']}. Logical axioms: {findings['axioms']}."
     if findings["complete"]:
@@ -70,17 +96,24 @@ def _lines(findings: dict[str, Any], gaps: list[str]) -> Iterator[str]:
     if not findings["unsatisfiable"]:
         certain = findings["complete"] and not findings["unknown"]
         yield "Every class can have members." if certain else "No class was found to be unsatisfiable."
-    for row in findings["unsatisfiable"]:
+    # The shortest proofs are nearest to the fault.
+    rows = sorted(
+        findings["unsatisfiable"],
+        key=lambda row: len(row["justification"]["axioms"]) if row["justification"] else math.inf,
+    )
+    for row in rows[:_PROOFS]:
         yield f"\nUnsatisfiable: {row['concept']}"
         if row["justification"]:
             yield f"  {row['justification']['text']}"
             yield from (f"  axiom: {axiom}" for axiom in row["justification"]["axioms"])
+    if rows[_PROOFS:]:
+        yield f"\nAlso unsatisfiable: {a_few([row['concept'] for row in rows[_PROOFS:]])}"
     if findings["unknown"]:
-        yield f"\nNot settled within the limit on effort: {', '.join(findings['unknown'])}"
+        yield f"\nNot settled within the limit on effort: {a_few(findings['unknown'])}"
     if gaps:
         yield "\n" + "\n".join(gaps)
     if hermit := findings["hermit"]:
-        found = f"It finds these unsatisfiable: {', '.join(hermit['unsatisfiable']) or 'none'}."
+        found = f"It finds these unsatisfiable: {a_few(hermit['unsatisfiable']) or 'none'}."
         yield (
             "\nHermiT agrees about which classes are unsatisfiable."
             if hermit["agrees"]
@@ -88,4 +121,5 @@ def _lines(findings: dict[str, Any], gaps: list[str]) -> Iterator[str]:
         )
         if not hermit["agrees"] and not findings["complete"]:
             yield "  It also draws on the axioms listed above, which cemap does not use in full."
-        yield from (f"  not given to HermiT: {axiom}" for axiom in hermit["left_out"])
+        if hermit["left_out"]:
+            yield f"  not given to HermiT: {a_few(hermit['left_out'], 3, '; ')}"

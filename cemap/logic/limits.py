@@ -22,5 +22,7 @@ SEARCH_EFFORT = EFFORT // 4  # for further justifications, and for changes that 
 JUSTIFIED_CLASSES = 25  # `check` explains this many unsatisfiable classes, and only names the rest
 UNSETTLED_CLASSES = 10  # after this many, `check` tries no more
 
+LARGE = 3_000  # a heavier ontology is saturated before any search; coverage.py weighs its axioms
+FAR_REACHING = 12  # with more such restrictions, a large ontology is saturated briefly; see saturation.py
 COMPARED_AXIOMS = 1_000  # in a larger ontology, a justification is still minimal, but not chosen for being short
 HERMIT_SECONDS = 120

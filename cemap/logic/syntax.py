@@ -124,6 +124,10 @@ def top(property: Property) -> Concept:
     return ANY_VALUE if property.is_data else THING
 
 
+def inverse(property: Property) -> Property:
+    return Property(property.iri, property.is_data, not property.inverse)
+
+
 def negation(concept: Concept) -> Concept:
     return concept.operand if isinstance(concept, Not) else Not(concept)
 

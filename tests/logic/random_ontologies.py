@@ -11,6 +11,7 @@ from cemap.logic.syntax import (
     Axiom,
     Class,
     Datatype,
+    Facets,
     Individual,
     Literal,
     Not,
@@ -18,17 +19,20 @@ from cemap.logic.syntax import (
     Or,
     Property,
     Restriction,
+    inverse,
 )
 
 BASE = "http://example.org/random#"
 CLASSES = [Class(BASE + name) for name in "ABCD"]
 R, S, T, U = (Property(BASE + name) for name in "rstu")  # r and s may be counted; t and u may be transitive
+MORE_CLASSES = [*CLASSES, *(Class(BASE + name) for name in "EFG")]
+CHAINS = ((T, R, S), (T, R, R), (T, T, R), (T, S, T), (U, T, R), (U, inverse(R), T, S))  # the result is first
 DATA = [Property(BASE + name, is_data=True) for name in "de"]
 INDIVIDUALS = [Individual(BASE + name) for name in "ijk"]
 VALUES = [*(Literal(text, XSD + "integer") for text in "123"), Literal("x"), Literal("true", XSD + "boolean")]
 DATATYPES = [ANY_VALUE, *(Datatype(XSD + name) for name in ("integer", "boolean", "string"))]
 
-FLAVOURS = ("alcq", "counting", "roles", "data", "individuals")
+FLAVOURS = ("alcq", "counting", "roles", "data", "individuals", "numbers", "inverses", "chains", "horn")
 
 
 class Generator:
@@ -52,17 +56,38 @@ class Generator:
     def restriction(self, depth):
         pick = self.random.choice
         properties = {"counting": [R], "roles": [R, S, T, T, U], "data": [R, *DATA, DATA[0]], "individuals": [R]}
+        properties |= {"numbers": [DATA[0], DATA[0], DATA[1]], "inverses": [R, S, T, inverse(R), inverse(T)]}
+        properties |= {"chains": [R, R, S, T, T, U, inverse(T)], "horn": [R, S, T, U]}
         property = pick(properties.get(self.flavour, [R, R, S]))
         counted = ["min", "max", "exactly"] * (2 if self.flavour == "counting" else 1)
-        quantifier = pick(["some", "only"] if property in (T, U) else ["some", "only", *counted])
+        quantifier = pick(
+            ["some", "only"]
+            if property in (T, U) or self.flavour in ("inverses", "chains", "horn")
+            else ["some", "only", *counted]
+        )
         count = self.random.randint(0, 4 if self.flavour == "counting" else 3) if quantifier in counted else 0
         filler = self.data_range() if property.is_data else self.concept(depth - 1)
         return Restriction(property, quantifier, filler, count)
 
     def data_range(self):
+        if self.flavour == "numbers":
+            return self.numbers()
         if self.random.random() < 0.4:
             return self.random.choice(DATATYPES)
         return OneOf(tuple(self.random.sample(VALUES, self.random.randint(1, 3))))
+
+    def numbers(self):
+        pick = self.random.choice
+        kind = pick(["integer", "integer", "decimal", "double"])
+
+        def number():
+            return Literal(pick(["1", "2", "3", "4"] if kind == "integer" else ["1.0", "2.5", "3.0"]), XSD + kind)
+
+        if self.random.random() < 0.25:
+            return OneOf((number(),))
+        sides = pick([["min"], ["max"], ["min", "max"]])
+        bounds = tuple((f"{XSD}{side}{pick(['Inclusive', 'Exclusive'])}", number()) for side in sides)
+        return Facets(Datatype(XSD + kind), bounds)
 
     def axiom(self):
         pick = self.random.choice
@@ -84,6 +109,19 @@ class Generator:
                 Axiom("Fact", (pick(INDIVIDUALS), R, pick(INDIVIDUALS))),
             ],
         }
+        special["numbers"] = special["data"]
+        special["inverses"] = [
+            *(Axiom("InverseOf", pair) for pair in ((R, S), (T, U))),
+            *(Axiom("Symmetric", (property,)) for property in (R, T)),
+            *(Axiom("SubPropertyOf", pair) for pair in ((R, T), (S, inverse(T)))),
+            Axiom("Transitive", (T,)),
+        ]
+        special["chains"] = [
+            *(Axiom("SubPropertyChain", chain) for chain in CHAINS),
+            *(Axiom("SubPropertyOf", pair) for pair in ((R, T), (T, U))),
+            Axiom("Transitive", (T,)),
+            Axiom("InverseOf", (R, S)),
+        ]
         if self.flavour in special and self.random.random() < 0.5:
             return pick(special[self.flavour])
         return pick(
@@ -97,8 +135,34 @@ class Generator:
             ]
         )
 
+    def horn_axiom(self):
+        """As in the life sciences: definitions by `and` and `some`, over chains and inverses."""
+        pick = self.random.choice
+
+        def related(quantifier="some"):
+            return Restriction(pick([R, S, T, T, U]), quantifier, pick(MORE_CLASSES))
+
+        first, second = self.random.sample(MORE_CLASSES, 2)
+        return pick(
+            [
+                *(
+                    Axiom("SubClassOf", (first, sup))
+                    for sup in (second, related(), related(), related(), related("only"))
+                ),
+                *(Axiom("EquivalentTo", (first, And((second, related())))) for _ in range(2)),
+                Axiom("DisjointWith", (first, pick([second, related()]))),
+                Axiom("SubPropertyChain", pick(CHAINS)),
+                Axiom("InverseOf", pick([(R, S), (T, U)])),
+                pick(
+                    [Axiom("Transitive", (T,)), Axiom("SubPropertyOf", (R, T)), Axiom("Range", (pick([R, T]), first))]
+                ),
+            ]
+        )
+
     def ontology(self):
-        size = self.random.randint(2, 8 if self.flavour == "roles" else 5)
+        if self.flavour == "horn":
+            return Ontology((*MORE_CLASSES, R, S, T, U), tuple(dict.fromkeys(self.horn_axiom() for _ in range(10))))
+        size = self.random.randint(2, 8 if self.flavour in ("roles", "inverses", "chains") else 5)
         axioms = tuple(dict.fromkeys(self.axiom() for _ in range(size)))
         return Ontology((*CLASSES, R, S, T, U, *DATA, *INDIVIDUALS), axioms)
 

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 
 from cemap.errors import CemapError
-from cemap.logic import Reasoner
+from cemap.logic import Reasoner, limits
 from cemap.logic.syntax import Not, asserted
 from tests.logic.conftest import conclusion_of
 from tests.logic.hermit_oracle import needs_java, satisfiable
-from tests.logic.random_ontologies import Generator
+from tests.logic.random_ontologies import FLAVOURS, Generator
 
 pytestmark = needs_java
 
@@ -33,6 +33,10 @@ def cases(flavour, seeds, questions):
             yield ontology, reasoner, observations, target
 
 
+def our_verdicts(asked):
+    return [reasoner.verdict(*question) if reasoner else "inconsistent" for _, reasoner, *question in asked]
+
+
 def both_verdicts(flavour, seeds, questions=5):
     asked = list(cases(flavour, seeds, questions))
     answers = satisfiable(
@@ -42,15 +46,16 @@ def both_verdicts(flavour, seeds, questions=5):
             for side in (target, Not(target))
         ]
     )
-    ours = [reasoner.verdict(*question) if reasoner else "inconsistent" for _, reasoner, *question in asked]
-    return ours, [VERDICTS[pair] for pair in zip(answers[::2], answers[1::2], strict=True)]
+    return our_verdicts(asked), [VERDICTS[pair] for pair in zip(answers[::2], answers[1::2], strict=True)]
 
 
-@pytest.mark.parametrize("flavour", ["alcq", "counting", "roles", "data"])
-def test_verdicts_agree(flavour):
+@pytest.mark.parametrize("flavour", [flavour for flavour in FLAVOURS if flavour != "individuals"])
+def test_verdicts_agree(flavour, monkeypatch):
     ours, theirs = both_verdicts(flavour, range(20))
     assert ours == theirs
     assert set(ours) == set(VERDICTS.values())
+    monkeypatch.setattr(limits, "LARGE", 0)
+    assert our_verdicts(cases(flavour, range(20), 5)) == theirs
 
 
 def test_individuals_are_sound_and_nearly_complete():
@@ -59,7 +64,7 @@ def test_individuals_are_sound_and_nearly_complete():
     assert sum(count for (ours, theirs), count in pairs.items() if ours == theirs) >= 0.9 * pairs.total()
 
 
-@pytest.mark.parametrize("flavour", ["alcq", "roles"])
+@pytest.mark.parametrize("flavour", ["alcq", "roles", "chains"])
 def test_each_justification_entails_its_conclusion_and_needs_every_member(flavour):
     problems, expected = [], []
     for ontology, reasoner, observations, target in cases(flavour, range(100, 130), 4):

@@ -80,7 +80,7 @@ def test_an_assumption_and_the_gaps_are_shown(cemap):
     _, out, _ = cemap("reason", PIZZAS, "--target", "Topping", *fails, "--close", "Topping")
     assert out.startswith("refuted: it is not a topping")
     assert "  assumed: Topping SubClassOf CheeseTopping or MeatTopping or VegetableTopping\n" in out
-    assert "  InverseFunctional: hasBase  [an inverse functional property]\n" in out
+    assert "  [an individual in a class expression]\n" in out
 
 
 def test_cases_as_saved_on_windows(cemap, tmp_path):
@@ -96,7 +96,7 @@ def test_cases_as_saved_on_windows(cemap, tmp_path):
         ("inconsistent", 1, False),
     ]
     assert status == 0
-    assert "hasIngredient InverseOf isIngredientOf" in err
+    assert "some of their consequences may be missed" in err
 
 
 @pytest.mark.parametrize(
@@ -163,13 +163,53 @@ def test_hermit_agrees_about_the_pizzas(cemap):
 @needs_java
 def test_hermit_sees_what_follows_from_the_axioms_left_out(cemap, tmp_path):
     path = tmp_path / "inverse.owl"
-    text = "Ontology:\nObjectProperty: r InverseOf: s\nClass: Café SubClassOf: r some (s only (not Café))\n"
+    text = "Ontology:\nObjectProperty: r Characteristics: Reflexive\nClass: Café SubClassOf: r only (not Café)\n"
     path.write_text(text, encoding="utf-8")
     status, out, _ = cemap("check", path, "--hermit")
     assert (status, out.splitlines()[-2]) == (1, "HermiT differs. It finds these unsatisfiable: Café.")
     assert "draws on the axioms listed above" in out.splitlines()[-1]
     path.write_text(text + "Individual: i Types: Café", encoding="utf-8")
     assert "HermiT finds the ontology inconsistent" in cemap("check", path, "--hermit")[2]
+
+
+@needs_java
+def test_hermit_answers_a_question_that_needs_an_axiom_left_out(cemap, tmp_path):
+    path, cases = tmp_path / "self.owl", tmp_path / "cases.jsonl"
+    path.write_text("Ontology:\nObjectProperty: loves Class: Vain SubClassOf: Person, loves Self")
+    question = "reason", path, "--target", "loves some Vain", "--holds", "Vain"
+    assert cemap(*question)[1].startswith("undetermined")
+    assert cemap(*question, "--hermit")[1].startswith("entailed: it loves a vain\n\nThis is HermiT's verdict")
+    cases.write_text(f"{case('Person', 'Vain')}\n{case('not (loves Self)', 'Vain')}")
+    answers = map(json.loads, cemap("reason", path, "--cases", cases, "--hermit")[1].splitlines())
+    assert [
+        (one["verdict"], one["complete"], one["hermit"]["agrees"], len(one["justifications"])) for one in answers
+    ] == [
+        ("entailed", True, True, 1),
+        ("refuted", True, False, 0),
+    ]
+
+
+def test_many_findings_fit_a_screen_and_are_all_in_the_json(cemap, tmp_path):
+    path = tmp_path / "many.owl"
+    frames = (f"Class: A{n} SubClassOf: Odd, r Self Class: B{n} SubClassOf: r value i{n}" for n in range(300))
+    path.write_text("Ontology:\nObjectProperty: r Class: Odd SubClassOf: not Odd\n" + "\n".join(frames))
+    _, out, err = cemap("check", path)
+    assert len(out.splitlines()) <= 32
+    assert "and 288 more" in out
+    assert "and 297 more" in out
+    assert "601/601 classes" in err
+    findings = json.loads(cemap("check", path, "--json")[1])
+    assert [len(findings[key]) for key in ("unsatisfiable", "left_out", "partly_used")] == [301, 300, 300]
+    answer = cemap("reason", path, "--target", "r some Thing", "--holds", "B7")[1]
+    assert answer.endswith("may be missed:\n  B7 SubClassOf r value i7  [an individual in a class expression]\n")
+
+
+def test_one_observation_is_not_too_many(cemap, tmp_path):
+    path = tmp_path / "counts.owl"
+    path.write_text("Ontology:\nObjectProperty: r Class: A DisjointWith: B")
+    question = "reason", path, "--target", "r min 10000", "--holds", "r min 5000 A and r min 5000 B"
+    assert cemap(*question)[1] == "unknown: the question is past the limit on effort; try --hermit\n"
+    assert "fewer observations" in cemap(*question, "--holds", "A")[1]
 
 
 def test_an_incomplete_answer_says_what_is_at_stake(cemap):

@@ -3,7 +3,7 @@ import pytest
 from cemap.errors import CemapError
 from cemap.logic import Ontology, Reasoner, phrase
 from cemap.logic.english.steps import steps
-from cemap.logic.syntax import NOTHING, Axiom, Not, Observation, asserted
+from cemap.logic.syntax import NOTHING, THING, Axiom, Not, Observation, asserted
 from tests.logic.conftest import ask, conclusion_of, observe
 from tests.logic.random_ontologies import FLAVOURS, Generator
 
@@ -161,7 +161,7 @@ def test_a_conclusion_that_needs_no_axiom_or_no_observation(buildings):
         ("has min 2 (Pony and carries some Awning)", "has at least two ponies that carry an awning"),
         ("-carries value Ann", "does not carry Ann"),
         ("partOf some Hotel", "is part of a hotel"),
-        ("hasPart some Porch", "has a porch as a part"),
+        ("hasPart some Porch", "has a porch"),
         ("hasPart max 1", "has at most one part"),
         ('roof_shape value "flat"', 'has "flat" as its roof shape'),
     ],
@@ -202,7 +202,7 @@ def test_every_step_that_is_told_is_valid_and_builds_on_earlier_ones(flavour):
                 assert set(step.premises) <= set(known)
                 known += step.results
                 told = [Axiom("SubClassOf", (rule.sub, rule.sup)) for rule in step.rules]
-                told += [rule.axiom for rule in step.rules if rule.axiom.kind in ("SubPropertyOf", "Transitive")]
+                told += [rule.axiom for rule in step.rules if rule.sub == rule.sup == THING]
                 assert step.supposed or follows(told, step.premises, step.results)
                 assert all(follows([rule.axiom], [rule.sub], [rule.sup]) for rule in step.rules)
             assert proof[-1].results == ((NOTHING,) if any(step.supposed for step in proof) else (goal,))

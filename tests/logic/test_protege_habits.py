@@ -5,7 +5,7 @@ import pytest
 from cemap.errors import CemapError
 from cemap.logic import Reasoner, read_ontology
 from cemap.logic.syntax import OWL, RDF, RDFS, XSD
-from tests.logic.conftest import ask
+from tests.logic.conftest import ask, observe
 
 
 @pytest.fixture
@@ -117,3 +117,45 @@ def test_owl_xml_with_something_else_in_a_literals_place_is_refused(tmp_path):
     )
     with pytest.raises(CemapError, match="DataHasValue element does not end in a Literal"):
         read_ontology(path)
+
+
+def test_a_base_that_ends_in_a_hash_does_not_split_a_class(read):
+    body = (
+        '<owl:Class rdf:ID="Cat"><rdfs:subClassOf rdf:resource="#Pet"/></owl:Class>'
+        '<owl:Class rdf:about="http://example.org/t#Pet"><rdfs:subClassOf rdf:resource="#Animal"/></owl:Class>'
+    )
+    ontology = read(rdf_xml(body).replace('example.org/t"', 'example.org/t#"'))
+    assert list(map(ontology.show, ontology.classes)) == ["Animal", "Cat", "Pet"]
+    assert ask(ontology, "Cat", "Animal")[0] == "entailed"
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "target", "verdict"),
+    [("yes", "boolean", "d value false", "undetermined"), ("INF", "double", "d some double[> 1]", "entailed")],
+)
+def test_a_value_is_read_as_written(read, value, kind, target, verdict):
+    ontology = read(
+        rdf_xml(
+            '<owl:DatatypeProperty rdf:about="#d"/><owl:Class rdf:about="#A"><rdfs:subClassOf><owl:Restriction>'
+            f'<owl:onProperty rdf:resource="#d"/><owl:hasValue rdf:datatype="{XSD}{kind}">{value}</owl:hasValue>'
+            "</owl:Restriction></rdfs:subClassOf></owl:Class>"
+        )
+    )
+    assert ask(ontology, "A", target)[0] == verdict
+    assert Reasoner(ontology).complete == (verdict == "entailed")
+
+
+def test_a_class_that_an_unread_axiom_mentions_cannot_be_closed(read):
+    ontology = read(
+        rdf_xml(
+            '<owl:Class rdf:about="#Cat"><rdfs:subClassOf rdf:resource="#Pet"/></owl:Class>'
+            '<owl:Class rdf:about="#Fish"><rdfs:subclassOf rdf:resource="#Pet"/></owl:Class>'
+            '<owl:Class rdf:about="#Rose"><rdfs:subClassOf rdf:resource="#Petal"/></owl:Class>'
+        )
+    )
+    with pytest.raises(CemapError, match=r"Cannot close Pet.*Fish rdfs:subclassOf Pet"):
+        Reasoner(ontology, [ontology.parse("Pet")])
+    assert (
+        Reasoner(ontology, [ontology.parse("Petal")]).verdict(observe(ontology, "Petal"), ontology.parse("Rose"))
+        == "entailed"
+    )

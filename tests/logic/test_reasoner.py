@@ -54,10 +54,10 @@ def test_individuals_may_be_the_same_unless_declared_different(manchester):
 
 def test_what_is_left_out_is_listed_and_makes_the_reasoner_incomplete(pizza, buildings):
     reasoner = Reasoner(pizza)
-    assert {pizza.show(gap.axiom): gap.reason for gap in reasoner.coverage.left_out} == {
-        "hasIngredient InverseOf isIngredientOf": "inverse properties",
-        "InverseFunctional: hasBase": "an inverse functional property",
-    }
+    assert not reasoner.coverage.left_out
+    assert {pizza.show(gap.axiom): gap.reason for gap in reasoner.coverage.partly_used}[
+        "InverseFunctional: hasBase"
+    ] == "counting over a property whose inverse is used"
     assert not reasoner.complete
     assert Reasoner(buildings).complete
 
@@ -65,11 +65,11 @@ def test_what_is_left_out_is_listed_and_makes_the_reasoner_incomplete(pizza, bui
 @pytest.mark.parametrize(
     ("frames", "reason"),
     [
-        ("ObjectProperty: r SubPropertyChain: r o r", "a property chain"),
-        ("ObjectProperty: r Characteristics: Symmetric", "a symmetric property"),
+        ("ObjectProperty: s ObjectProperty: r SubPropertyChain: s o r o s", "a circular property chain"),
+        ("ObjectProperty: r Characteristics: Asymmetric", "an asymmetric property"),
         ("ObjectProperty: r Characteristics: Transitive, Functional", "counting over a transitive property"),
         ("ObjectProperty: r Class: A SubClassOf: r Self", "a Self restriction"),
-        ("ObjectProperty: r Class: A SubClassOf: inverse r some A", "an inverse property"),
+        ("ObjectProperty: r Characteristics: Symmetric, Functional", "counting over a property whose inverse"),
         ("ObjectProperty: r Class: A HasKey: r", "a key"),
         ("ObjectProperty: r Individual: a Facts: r b", "a relation between individuals"),
         ("DataProperty: d Range: xsd:date", "the datatype"),
@@ -82,6 +82,27 @@ def test_each_gap_is_named(manchester, frames, reason):
     (gap,) = reasoner.coverage.left_out + reasoner.coverage.partly_used
     assert gap.reason.startswith(reason)
     assert not reasoner.complete
+
+
+def test_only_a_gap_in_the_module_makes_an_answer_incomplete(manchester):
+    ontology = manchester("ObjectProperty: r Class: A SubClassOf: B Class: B SubClassOf: r Self Class: C SubClassOf: D")
+    reasoner = Reasoner(ontology)
+    assert [reasoner.complete_for([ontology.parse(name)]) for name in "ABCD"] == [False, False, True, True]
+
+
+def test_a_chain_and_an_inverse_are_used_and_told(manchester):
+    ontology = manchester(
+        """ObjectProperty: hasParent InverseOf: hasChild ObjectProperty: hasChild ObjectProperty: hasBrother
+        ObjectProperty: hasUncle SubPropertyChain: hasParent o hasBrother
+        Class: Nephew EquivalentTo: hasUncle some Person Class: King SubClassOf: hasChild only Royal"""
+    )
+    assert Reasoner(ontology).complete
+    assert ask(ontology, "hasParent some (hasBrother some Person)", "Nephew")[1].text == (
+        "Nephew, because it has a parent that has a person as a brother. If one thing has a second as a parent, which "
+        "has a third as a brother, then the first has the third as an uncle, so it has a person as an uncle. "
+        "That makes it a nephew."
+    )
+    assert "exactly when the other has the first as a" in ask(ontology, "hasParent some King", "Royal")[1].text
 
 
 def test_an_observation_outside_the_logic_is_refused(pizza):

@@ -31,6 +31,7 @@ from cemap.logic.syntax import (
     Observation,
     OneOf,
     Or,
+    Property,
     Restriction,
     all_of,
     asserted,
@@ -55,6 +56,7 @@ _BOUNDS = {  # each with its opposite
     "maxExclusive": ("below", "at least"),
 }
 CLASSED = "classed as "
+_HAS = Property("has")
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
@@ -191,14 +193,14 @@ class Phrases:
             restriction.filler,
             restriction.count,
         )
-        if property.inverse:
-            return _Predicate("is", f"{'' if holds else 'not '}a case of '{self._ontology.show(restriction)}'")
         if quantifier == "only" and (not holds or isinstance(filler, Not) or filler == NOTHING):
             others = top(property) if filler == NOTHING else negation(filler)
             return self._restriction(Restriction(property, "some", others), not holds)
         if (quantifier, count) in (("min", 1), ("max", 0), ("exactly", 0)):
             return self._restriction(Restriction(property, "some", filler), holds == (quantifier == "min"))
         verb, role = words.relation(property, self._names)
+        if property.inverse:
+            return self._related_to(restriction, holds, f"{verb} as {with_article(role)}" if role else verb)
         if property.is_data and quantifier == "some" and (said := self._measured(restriction, role, holds)):
             return said
         if isinstance(filler, OneOf) and quantifier in ("some", "only"):
@@ -220,9 +222,17 @@ class Phrases:
             many = count != 1
             verb = verb if holds or quantifier != "exactly" else words.negated_verb(verb)
         rest = self._noun_phrase(noun, determiner, many)
-        if role and not all(head == role or head.endswith(f" {role}") for head in noun.heads):
+        if role not in ("", "part") and not all(head == role or head.endswith(f" {role}") for head in noun.heads):
             rest += f" as {plural(role) if many else with_article(role)}"
         return _Predicate(verb, rest, open_ended)
+
+    def _related_to(self, restriction: Restriction, holds: bool, verb: str) -> _Predicate:
+        """For an inverse: "is something that a pizza has as a base"."""
+        things = self._restriction(replace(restriction, property=_HAS), holds)
+        many = restriction.quantifier == "only" or restriction.count > 1
+        subject = things.rest + "," * (" that " in things.rest)
+        clause = f"something that {subject} {words.plural_verb(verb) if many else verb}"
+        return _Predicate("is", clause if things.verb == "has" else f"not {clause}", True)
 
     def _measured(self, restriction: Restriction, role: str, holds: bool) -> _Predicate | None:
         """A range, or the value of a column of labels. A column always has one value, so it can be denied plainly."""

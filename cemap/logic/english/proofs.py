@@ -12,7 +12,7 @@ from cemap.logic.english.steps import Inference
 from cemap.logic.english.words import capitalised, listed, with_article
 from cemap.logic.names import is_output
 from cemap.logic.ontology import Ontology
-from cemap.logic.reasoning.inclusions import property_inclusions
+from cemap.logic.reasoning.inclusions import property_chain, property_inclusions
 from cemap.logic.syntax import (
     NOTHING,
     THING,
@@ -25,6 +25,7 @@ from cemap.logic.syntax import (
     Restriction,
     all_of,
     any_of,
+    inverse,
     negation,
     statements,
 )
@@ -196,7 +197,7 @@ class _Teller:
     def universal(self, restriction: Restriction) -> str:
         """A range, or a functional property."""
         verb, role = words.relation(restriction.property, self.names)
-        if restriction.quantifier == "max":
+        if restriction.quantifier == "max" or restriction.property.inverse:
             return f"nothing {self.phrases.predicate(Not(restriction))}"
         owned = f"every {role}" if role else f"whatever a thing {verb}"
         return f"{owned} {self.phrases.predicate(restriction.filler)}"
@@ -204,17 +205,24 @@ class _Teller:
     def property_rule(self, rule: UsedAxiom) -> str:
         def relates(property: Property, thing: str) -> str:
             verb, role = words.relation(property, self.names)
-            return f"{verb} {thing}" + (f" as {with_article(role)}" if role else "")
+            as_role = f" as {with_article(role)}" if role else ""
+            return f"is something that {thing} {verb}{as_role}" if property.inverse else f"{verb} {thing}{as_role}"
 
         pairs = property_inclusions(rule.axiom)
+        if rule.axiom.kind in ("InverseOf", "Symmetric"):
+            forth, back = relates(pairs[0][0], "another"), relates(inverse(pairs[0][1]), "the first")
+            return f"one thing {forth} exactly when the other {back}"
         if len(pairs) == 1:
             return f"anything that {relates(pairs[0][0], 'something')} also {relates(pairs[0][1], 'it')}"
         if pairs:
             names = dict.fromkeys(f"'{words.words(property, self.names)}'" for property, _ in pairs)
             return f"{listed(list(names))} mean the same"
-        (chained,) = (operand for operand in rule.axiom.operands if isinstance(operand, Property))
-        first, second, third = (relates(chained, thing) for thing in ("a second", "a third", "the third"))
-        return f"if one thing {first}, which {second}, then the first {third}"
+        result, *links = property_chain(rule.axiom)
+        things, last = (
+            (["a second", "a third"], "the third") if len(links) == 2 else (["another"] * len(links), "the last")
+        )
+        path = ", which ".join(map(relates, links, things))
+        return f"if one thing {path}, then the first {relates(result, last)}"
 
     @staticmethod
     def hedged(rule: UsedAxiom, clause: str) -> str:

@@ -9,7 +9,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from cemap.logic.reasoning.cores import shrink
-from cemap.logic.reasoning.inclusions import exclusive, inclusions, pairwise_disjoint
+from cemap.logic.reasoning.inclusions import (
+    exclusive,
+    inclusions,
+    pairwise_disjoint,
+    property_chain,
+    property_inclusions,
+)
 from cemap.logic.reasoning.tableau import Tableau
 from cemap.logic.syntax import (
     THING,
@@ -40,7 +46,7 @@ class UsedAxiom:
 
 def rules_of(axioms: Sequence[Axiom], impossible: Sequence[Concept]) -> tuple[Tableau, list[UsedAxiom]]:
     """A tableau that knows only these axioms, and their inclusions."""
-    between_properties = [axiom for axiom in axioms if axiom.kind.endswith(("PropertyOf", "Properties", "Transitive"))]
+    between_properties = [axiom for axiom in axioms if property_inclusions(axiom) or property_chain(axiom)]
     tableau = Tableau(between_properties)
     rules = [UsedAxiom(*pair) for pair in zip(between_properties, tableau.encoding.selectors, strict=True)]
     for axiom in axioms:

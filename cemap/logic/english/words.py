@@ -64,7 +64,8 @@ def relation(property: Property, names: Names) -> tuple[str, str]:
         return "has", f"'{text}' value" if first == "is" or ends_open else text
     if (role := re.fullmatch(r"is (.+) of", text)) and role[1] != "part" and _is_role(role[1], names):
         return f"is {with_article(role[1])} of", ""
-    if first in _MODALS or first == "is" or re.search(r"\w[^su]s$", first):
+    verb = rest.partition(" ")[0] if first.endswith("ly") and rest else first  # as in `positively regulates`
+    if first in _MODALS or first == "is" or re.search(r"\w[^su]s$", verb):
         return text, ""
     return (f"is {text}", "") if ends_open else ("has", text)
 
@@ -118,6 +119,8 @@ def plural(noun: str) -> str:
 
 def plural_verb(verb: str) -> str:
     first, space, rest = verb.partition(" ")
+    if first.endswith("ly") and rest:
+        return f"{first} {plural_verb(rest)}"
     if first in _PLURAL_VERBS:
         return _PLURAL_VERBS[first] + space + rest
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"(?<=\w\w)ies$", "y", first)) + space + rest

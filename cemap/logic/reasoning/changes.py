@@ -18,42 +18,42 @@ from cemap.logic.syntax import Axiom, Class, Concept, Restriction, statements, t
 MOST_CHANGES = 10
 
 
-def observable(axioms: Sequence[Axiom], target: Concept) -> list[Concept]:
-    """What one might go and observe: the restrictions, and the classes without a definition, that bear on `target`."""
-    pairs = [
-        (tuple(statements(sub)), tuple(statements(sup)), sub)
-        for axiom in axioms
-        if axiom.kind in ("SubClassOf", "EquivalentTo", "DisjointUnionOf")
-        for sub, sup in inclusions(axiom)
-    ]
-    conditions: dict[Concept, list[Concept]] = {}
-    defined = set()
-    for left, right, sub in pairs:
-        for part in right:
-            conditions.setdefault(part, []).extend(left)
-            if not isinstance(sub, Class):
-                defined.add(part)
-    found = list(dict.fromkeys(statements(target)))
-    seen = set(found)
-    for concept in found:
-        for condition in conditions.get(concept, ()):
-            if condition not in seen:
-                seen.add(condition)
-                found.append(condition)
-    return [
-        concept
-        for concept in found
-        if concept != target
-        and (concept not in defined or (isinstance(concept, Restriction) and concept.filler != top(concept.property)))
-    ]
+class Conditions:
+    """Which statements occur in the conditions for which others."""
+
+    def __init__(self, axioms: Sequence[Axiom]) -> None:
+        self._conditions: dict[Concept, list[Concept]] = {}
+        self._defined: set[Concept] = set()
+        for axiom in axioms:
+            for sub, sup in (
+                inclusions(axiom) if axiom.kind in ("SubClassOf", "EquivalentTo", "DisjointUnionOf") else ()
+            ):
+                for part in statements(sup):
+                    self._conditions.setdefault(part, []).extend(statements(sub))
+                    if not isinstance(sub, Class):
+                        self._defined.add(part)
+
+    def observable(self, target: Concept) -> Iterator[Concept]:
+        """The restrictions, and the classes without a definition, that bear on `target`, the nearest first."""
+        found = list(dict.fromkeys(statements(target)))
+        seen = set(found)
+        for concept in found:
+            qualified = isinstance(concept, Restriction) and concept.filler != top(concept.property)
+            if concept != target and (qualified or concept not in self._defined):
+                yield concept
+            for condition in self._conditions.get(concept, ()):
+                if condition not in seen:
+                    seen.add(condition)
+                    found.append(condition)
 
 
 def smallest_changes(
     observed: Sequence[int], others: Sequence[int], target: int, test: Test, effort: Effort
 ) -> Iterator[list[int]]:
-    """Each result lists new literals: negations of `observed` ones, and `others` or their negations."""
+    """Each result lists new literals: negations of `observed` ones, and `others`."""
     options = [literal for atom in dict.fromkeys(map(abs, (*observed, *others))) for literal in (atom, -atom)]
-    options = [literal for literal in options if literal in observed or abs(literal) != abs(target)]
+    allowed = {*others, *(-literal for literal in observed)} - {target, -target}
+    options = [literal for literal in options if literal in observed or literal in allowed]
     picked = {literal: number for number, literal in enumerate(options, 1)}
     changes = [picked[literal] for literal in options if literal not in observed]
     if not changes:
@@ -87,5 +87,8 @@ def smallest_changes(
 def _grown(literals: list[int], options: Sequence[int], test: Test) -> set[int]:
     for literal in options:
         if literal not in literals and -literal not in literals:
-            literals.append(literal if test([*literals, literal]) is None else -literal)
+            if test([*literals, literal]) is None:
+                literals.append(literal)
+            elif -literal in options:
+                literals.append(-literal)
     return set(literals)

@@ -18,11 +18,17 @@ class OutOfEffort(Exception):
 
 
 class Effort:
-    def __init__(self, units: int | None = None) -> None:
-        self.left = units or limits.EFFORT
+    def __init__(self, units: int | None = None, whole: "Effort | None" = None) -> None:
+        self.left, self._whole = units or limits.EFFORT, whole
+
+    def half(self) -> "Effort":
+        """A budget that is paid out of this one."""
+        return Effort(self.left // 2 + 1, self)
 
     def spend(self, units: int) -> None:
         self.left -= units
+        if self._whole is not None:
+            self._whole.left -= units
         if self.left < 0:
             raise OutOfEffort
 

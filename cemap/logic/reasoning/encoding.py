@@ -7,6 +7,10 @@ restrictions: tableau.py checks those, and adds what it learns.
 A related thing carries a variable per property, true if it was reached by that property. Being a *member* of
 `r some C` is then `reached by r, and C`, and a sub-property axiom is an ordinary clause.
 
+An inverse is a property of its own. Where both directions are restricted, each `r some C` is *mirrored*: a C tells
+the things that it reaches by `inverse r` that they are `r some C`. So a search never has to look back
+(De Giacomo, 1996).
+
 Each bound on numbers cuts their line, and is the variable `lies past the cut`. The stretch between two neighbouring
 cuts may hold few values or none.
 """
@@ -23,8 +27,9 @@ from pysat.solvers import MinisatGH
 
 from cemap.logic import datatypes
 from cemap.logic.datatypes import Cut
-from cemap.logic.reasoning.hierarchy import Hierarchy
-from cemap.logic.reasoning.inclusions import exclusive, inclusions, property_inclusions
+from cemap.logic.reasoning.chains import Unfolder
+from cemap.logic.reasoning.hierarchy import Hierarchy, both_ways
+from cemap.logic.reasoning.inclusions import exclusive, inclusions, property_chain
 from cemap.logic.syntax import (
     ANY_VALUE,
     NOTHING,
@@ -42,6 +47,7 @@ from cemap.logic.syntax import (
     Or,
     Property,
     Restriction,
+    inverse,
 )
 
 TRUE = 1
@@ -80,11 +86,13 @@ class Encoding:
         self._cuts: dict[str, list[Cut]] = {}
         self._some_value = -TRUE
         self._closed: set[int] = set()
+        self._unfolder = Unfolder(self._hierarchy)
+        self._restricted: dict[Property, list[tuple[Property, int]]] = defaultdict(list)  # by family
+        self._mirrored: dict[Property, int] = {}  # how many of those are
+        self._counted: set[Property] = set()
         self.solver.add_clause([self._fresh()])
-        self._transitive = list(
-            dict.fromkeys(axiom.operands[0] for axiom in axioms if axiom.kind == "Transitive"),
-        )
-        for property in self._transitive:
+        self._chained = list({same: 0 for each in self._hierarchy.chains for same in self._hierarchy.equivalents(each)})
+        for property in self._chained:
             self.solver.add_clause([self._variable(("under", property, property))])
         for axiom in axioms:
             self.add(axiom)
@@ -93,11 +101,11 @@ class Encoding:
         """Returns the axiom's selector. Axioms between properties must all be given to the constructor."""
         selector = self._fresh()
         self.selectors.append(selector)
-        if axiom.kind == "Transitive":
-            self.solver.add_clause([-selector, self._variable(("transitive", axiom.operands[0]))])
-        for sub, sup in property_inclusions(axiom):
+        if property_chain(axiom):
+            self.solver.add_clause([-selector, self._variable(axiom)])
+        for sub, sup in both_ways(axiom):
             self.solver.add_clause([-selector, -self._variable(sub), self._variable(sup)])
-            for lowest in self._transitive:
+            for lowest in (each for each in self._chained if sub in self._hierarchy.above(each)):
                 below, above = (self._variable(("under", lowest, property)) for property in (sub, sup))
                 self.solver.add_clause([-selector, -below, above])
             if sub.is_data:
@@ -149,7 +157,7 @@ class Encoding:
             case Datatype() | Facets():
                 return TRUE if concept == ANY_VALUE else self._range(concept)
             case Restriction(property, "only", filler):
-                return -self._at_least(1, property, -self._literal(filler))
+                return self._only(property, self._literal(filler))
             case Restriction(property, "some", filler):
                 return self._at_least(1, property, self._literal(filler))
             case Restriction(property, quantifier, filler, count):
@@ -182,15 +190,40 @@ class Encoding:
 
     def _at_least(self, count: int, property: Property, filler: int) -> int:
         variable = self._restriction(count, property, filler)
-        if count == 1 and variable != -TRUE and variable not in self._closed:
-            # `s only C` gives `t only (t only C)` for each transitive t under s.
-            self._closed.add(variable)
-            for lowest in self._hierarchy.transitive_under(property):
-                guards = self._variable(("transitive", lowest)), self._variable(("under", lowest, property))
-                further = self._restriction(1, lowest, self._at_least(1, lowest, filler))
-                self.solver.add_clause([variable, -guards[0], -guards[1], -further])
-                self.propagated[-variable].append((guards, -further))
+        if abs(variable) == TRUE or variable in self._closed:
+            return variable
+        self._closed.add(variable)
+        if count == 1 and self._hierarchy.chained_under(property):
+            for premise, result, chain, under in self._unfolder.consequences(property, -filler, self._only, self._loop):
+                keys = [*(("under", *pair) for pair in under), *([chain] if chain else [])]
+                guards = tuple(map(self._variable, keys))
+                self.solver.add_clause([-premise, *(-guard for guard in guards), result])
+                self.propagated[premise].append((guards, result))
+        if not property.is_data:
+            self._mirror(property, filler, counts=count > 1)
         return variable
+
+    def _only(self, property: Property, filler: int) -> int:
+        return -self._at_least(1, property, -filler)
+
+    def _loop(self) -> int:
+        loop = self._fresh()
+        self.modal.update((loop, -loop))
+        return loop
+
+    def _mirror(self, property: Property, filler: int, counts: bool) -> None:
+        """Where things are counted, the one at the other end must also be known when it is not a C."""
+        families = [self._hierarchy.family(each) for each in (property, inverse(property))]
+        self._restricted[families[0]].append((property, filler))
+        if counts and families[0] not in self._counted:
+            self._counted.add(families[0])
+            self._mirrored[families[0]] = 0
+        for family in families if self._restricted[families[1]] else ():
+            for each, inner in self._restricted[family][self._mirrored.get(family, 0) :]:
+                for side in (inner, -inner) if family in self._counted else (inner,):
+                    reaches = self._restriction(1, each, side)
+                    self._require(TRUE, [-side, -self._restriction(1, inverse(each), -reaches)])
+            self._mirrored[family] = len(self._restricted[family])
 
     def _restriction(self, count: int, property: Property, filler: int) -> int:
         if count == 0 or filler == -TRUE:

@@ -1,16 +1,29 @@
 """Restates axioms as inclusions `sub SubClassOf sup`, and as lists of concepts that exclude each other."""
 
 from collections.abc import Sequence
-from itertools import combinations, pairwise, permutations
+from itertools import combinations, permutations
 from typing import Any
 
-from cemap.logic.syntax import THING, Axiom, Concept, Not, OneOf, Property, Restriction, any_of, top
+from cemap.logic.syntax import (
+    THING,
+    Axiom,
+    Concept,
+    Not,
+    OneOf,
+    Property,
+    Restriction,
+    Term,
+    any_of,
+    inverse,
+    top,
+    walk,
+)
 
 Inclusion = tuple[Concept, Concept]
 
 
 def inclusions(axiom: Axiom) -> list[Inclusion]:
-    """All that the axiom says, apart from what `exclusive` and `property_inclusions` return, and transitivity."""
+    """All that the axiom says, apart from what the other functions here return."""
     operands: tuple[Any, ...] = axiom.operands
     match axiom.kind, operands:
         case "SubClassOf", (sub, sup):
@@ -27,6 +40,8 @@ def inclusions(axiom: Axiom) -> list[Inclusion]:
             return [(THING, Restriction(property, "only", range_))]
         case "Functional", (property,):
             return [(THING, Restriction(property, "max", top(property), 1))]
+        case "InverseFunctional", (property,):
+            return [(THING, Restriction(inverse(property), "max", THING, 1))]
         case "Type", (individual, concept):
             return [(OneOf((individual,)), concept)]
         case "Fact" | "NotFact", (subject, property, value):
@@ -44,10 +59,32 @@ def exclusive(axiom: Axiom) -> tuple[Concept, ...]:
 
 
 def property_inclusions(axiom: Axiom) -> list[tuple[Property, Property]]:
-    properties = [operand for operand in axiom.operands if isinstance(operand, Property)]
-    if axiom.kind == "SubPropertyOf":
-        return list(pairwise(properties))
-    return list(permutations(properties, 2)) if axiom.kind == "EquivalentProperties" else []
+    operands: tuple[Any, ...] = axiom.operands
+    match axiom.kind, operands:
+        case "SubPropertyOf", (sub, sup):
+            return [(sub, sup)]
+        case "EquivalentProperties", _:
+            return list(permutations(operands, 2))
+        case "InverseOf", (first, second):
+            return [(first, inverse(second)), (second, inverse(first))]
+        case "Symmetric", (property,):
+            return [(property, inverse(property))]
+    return []
+
+
+def is_indirect(axiom: Axiom) -> bool:
+    """Whether it states a chain of properties, or speaks of an inverse."""
+    return bool(property_chain(axiom)) or axiom.kind in ("InverseOf", "Symmetric") or has_inverse(axiom.operands)
+
+
+def has_inverse(terms: Sequence[Term]) -> bool:
+    return any(isinstance(term, Property) and term.inverse for term in walk(*terms))
+
+
+def property_chain(axiom: Axiom) -> tuple[Property, ...]:
+    """A property, and then the links of a chain that gives it. Nothing if the axiom states no chain."""
+    operands: tuple[Any, ...] = axiom.operands
+    return {"SubPropertyChain": operands, "Transitive": operands * 3}.get(axiom.kind, ())
 
 
 def _equivalent(members: tuple[Concept, ...]) -> list[Inclusion]:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -11,11 +12,13 @@ from cemap.errors import CemapError
 from cemap.logic import limits
 from cemap.logic.justification import Justification, present
 from cemap.logic.ontology import Ontology
-from cemap.logic.reasoning.changes import observable, smallest_changes
+from cemap.logic.reasoning.changes import Conditions, smallest_changes
 from cemap.logic.reasoning.closure import closure
 from cemap.logic.reasoning.cores import CoreMap, shrink
-from cemap.logic.reasoning.coverage import approximated, cover, unsupported
+from cemap.logic.reasoning.coverage import Gap, cover, unsupported
 from cemap.logic.reasoning.effort import Effort, OutOfEffort
+from cemap.logic.reasoning.large import Saturating
+from cemap.logic.reasoning.locality import Locality
 from cemap.logic.reasoning.tableau import Tableau
 from cemap.logic.syntax import THING, Axiom, Concept, Individual, Observation, OneOf, walk
 
@@ -24,6 +27,7 @@ T = TypeVar("T")
 _MEMORY = 50_000  # in clauses, or their worth in other things remembered
 _HELD = 4 * limits.OBSERVATIONS
 _CANDIDATES = 64  # at least this many are sought, to choose the best few from
+_OBSERVABLE = 12  # in a large ontology, "why not" adds only the concepts nearest to the target, and denies none
 
 
 class Reasoner:
@@ -36,6 +40,8 @@ class Reasoner:
         self.ontology, self.closed = ontology, tuple(dict.fromkeys(closed))
         self.coverage = cover([*ontology.axioms, *(closure(ontology, concept) for concept in self.closed)])
         self._axioms = sorted(self.coverage.used, key=lambda axiom: (axiom.assumed, _length(axiom)))
+        self._large = self.coverage.is_large
+        self._gaps = (*self.coverage.left_out, *self.coverage.partly_used)
         self._lock = threading.Lock()
         self._renew()
         self.known_consistent = self._check_ontology()
@@ -46,7 +52,21 @@ class Reasoner:
 
     def complete_for(self, concepts: Sequence[Concept]) -> bool:
         """Whether every consequence is found in a question that mentions these concepts."""
-        return self.complete and not approximated(concepts, self.coverage.hierarchy)
+        certain = self.known_consistent and not self.coverage.approximates(concepts)
+        return certain and next(self.gaps_for(concepts), None) is None
+
+    def gaps_for(self, concepts: Sequence[Concept]) -> Iterator[Gap]:
+        """The axioms that are not used in full and lie in the module of these concepts, the nearest first."""
+        module = self._locality.module(concepts) if self._gaps else ()
+        return (self._gaps[place] for place in module if place < len(self._gaps))
+
+    @cached_property
+    def _locality(self) -> Locality:
+        return Locality([*(gap.axiom for gap in self._gaps), *self._axioms])
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        return Conditions(self._axioms)
 
     def consistent(self, observations: Sequence[Observation]) -> bool | None:
         """None if the effort limit is reached."""
@@ -76,9 +96,7 @@ class Reasoner:
                 can_fail = (core is None or goal in core) and self._test([*literals, -goal]) is None
             except OutOfEffort:
                 return "unknown"
-        if can_hold:
-            return "undetermined" if can_fail else "entailed"
-        return "refuted" if can_fail else "inconsistent"
+        return verdict_of(can_hold, can_fail)
 
     def reasons(
         self, observations: Sequence[Observation], conclusion: Observation, limit: int = 64
@@ -121,15 +139,22 @@ class Reasoner:
         """The `limit` shortest of the minimal justifications that were found, and whether there may be others."""
         with self._lock:
             given = dict(zip(self._begin(observations, limits.SEARCH_EFFORT), observations, strict=True))
-            denial, axiom_of = self._denial(conclusion), self._axiom_of
+            denial = self._denial(conclusion)
+            tableau, meaning = self._tableau_for([*given, *denial], limit)
+            axiom_of, denied = tableau.axiom_of, [meaning[literal] for literal in denial]
+            asked = {meaning[literal]: literal for literal in given}
+            given = {meaning[literal]: observation for literal, observation in given.items()}
 
             def test(items: list[int]) -> list[int] | None:
-                axioms = self._tableau.everything.intersection(items)
-                return self._tableau.core([*(item for item in items if item not in axioms), *denial], axioms)
+                axioms = tableau.everything.intersection(items)
+                return tableau.core([*(item for item in items if item not in axioms), *denied], axioms)
 
-            cores = CoreMap().within([*axiom_of, *given], test, self._tableau.effort)
-            reasons = (core for core in cores if self._is_reason(core.intersection(given), denial))
-            found, finished = _collect(reasons, max(_CANDIDATES, 4 * limit))
+            def is_reason(core: frozenset[int]) -> bool:
+                return self._is_reason(frozenset(asked[item] for item in core if item in asked), denial)
+
+            cores = CoreMap().within([*axiom_of, *given], test, tableau.effort)
+            found, finished = _collect(filter(is_reason, cores), max(_CANDIDATES, 4 * limit))
+            finished = finished and len(axiom_of) == len(self._axioms)
 
         def parts(core: frozenset[int]) -> tuple[list[Observation], list[Axiom]]:
             axioms = [axiom_of[item] for item in sorted(core) if item in axiom_of]
@@ -149,34 +174,36 @@ class Reasoner:
         """Smallest sets of new or reversed observations that would make an undetermined target follow."""
         with self._lock:
             observed = self._begin(observations, limits.SEARCH_EFFORT)
-            concepts = [*(observation.concept for observation in observations), *observable(self._axioms, target)]
+            nearest = islice(self._conditions.observable(target), _OBSERVABLE if self._large else None)
+            concepts = [*(observation.concept for observation in observations), *nearest]
             meaning: dict[int, Observation] = {}
             for concept in concepts:
                 meaning.setdefault(self._literal(concept), Observation(concept, True))
                 meaning.setdefault(-self._literal(concept), Observation(concept, False))
-            search = smallest_changes(observed, list(meaning), self._literal(target), self._test, self._tableau.effort)
+            others = [literal for literal, observation in meaning.items() if observation.holds or not self._large]
+            search = smallest_changes(observed, others, self._literal(target), self._test, self._engine.effort)
             found, _ = _collect(search, max(_CANDIDATES, limit))
         order = list(meaning)
         places = sorted((sum(-new in observed for new in change), sorted(map(order.index, change))) for change in found)
         return [tuple(meaning[order[index]] for index in indices) for _, indices in places[:limit]]
 
     def _renew(self) -> None:
-        self._tableau = Tableau(self._axioms)
+        axioms = self._axioms
+        self._engine = Saturating(axioms, self.coverage.is_brief) if self._large else Tableau(axioms)
         self._maps: dict[tuple[int, ...], CoreMap] = {}
         self._consistent: dict[frozenset[int], bool] = {}
         self._justified: dict[tuple[frozenset[Observation], Observation | None], Justification] = {}
         self._literals: dict[int, int] = {}  # by the id of an observation
         self._held: list[Observation] = []  # keeps those ids from being given to other objects
-        self._axiom_of = dict(zip(self._tableau.encoding.selectors, self._axioms, strict=True))
 
     def _begin(self, observations: Sequence[Observation], effort: int | None = None) -> list[int]:
         """Starts a question, with a new budget of effort. Returns the observations' literals."""
         if len(observations) > limits.OBSERVATIONS:
             raise CemapError(f"A question may have {limits.OBSERVATIONS:,} observations. Give fewer.")
         remembered = 10 * len(self._justified) + len(self._consistent)
-        if self._tableau.worn or remembered + sum(100 + known.clauses for known in self._maps.values()) > _MEMORY:
+        if self._engine.worn or remembered + sum(100 + known.clauses for known in self._maps.values()) > _MEMORY:
             self._renew()
-        self._tableau.effort = Effort(effort)
+        self._engine.effort = Effort(effort)
         known = self._literals.get
         return [known(id(one)) or self._observed(one) for one in observations]
 
@@ -191,34 +218,60 @@ class Reasoner:
         return literal
 
     def _literal(self, concept: Concept) -> int:
-        if (literal := self._tableau.encoding.known.get(concept)) is None:
+        if (literal := self._engine.known.get(concept)) is None:
             if reason := unsupported([concept]):
                 raise CemapError(
                     f"Cannot reason about '{self.ontology.show(concept)}': it has {reason}, which is outside the "
-                    "supported logic. Ask without it, using named classes, named properties and exact values."
+                    "supported logic. Ask without it, using named classes, properties, exact values and ranges, "
+                    "or use `cemap reason --hermit`."
                 )
-            literal = self._tableau.encoding.literal(concept)
+            literal = self._engine.literal(concept)
         return literal
 
     def _denial(self, conclusion: Observation | None) -> list[int]:
         return [] if conclusion is None else [self._literal(conclusion.concept) * (-1 if conclusion.holds else 1)]
 
     def _test(self, literals: list[int]) -> list[int] | None:
-        return self._tableau.core(literals, self._tableau.everything)
+        return self._engine.core(literals, self._engine.everything)
 
-    def _fewest_axioms(self, impossible: list[int]) -> list[Axiom]:
+    def _tableau_for(self, impossible: list[int], attempts: int = 0) -> tuple[Tableau, dict[int, int]]:
+        """A tableau in which to compare justifications, and its literal for each of these.
+
+        In a large ontology it has the axioms of one proof, and of those found without one of the observations.
+        """
+        engine = self._engine
+        if isinstance(engine, Tableau):
+            return engine, {literal: literal for literal in impossible}
+        pool: set[int] = set()
+        with suppress(OutOfEffort):
+            pool.update(self._test(impossible) or ())
+            for dropped in [literal for literal in impossible[:-1] if literal in pool][:attempts]:
+                pool.update(self._test([literal for literal in impossible if literal != dropped]) or ())
+        tableau = Tableau([engine.axiom_of[selector] for selector in sorted(pool & engine.everything)])
+        tableau.effort = engine.effort
+        return tableau, {literal: tableau.literal(engine.concept(literal)) for literal in impossible}
+
+    def _fewest_axioms(self, literals: list[int]) -> list[Axiom]:
         """Choosing among all axioms gives the same, short ones every time. Choosing within one core is cheaper."""
+        if self._large:
+            self._engine.effort = Effort()
+        tableau, meaning = self._tableau_for(literals)
+        impossible = [meaning[literal] for literal in literals]
 
         def test(selectors: list[int]) -> list[int] | None:
-            return self._tableau.core(impossible, frozenset(selectors))
+            return tableau.core(impossible, frozenset(selectors))
 
-        core = self._test(impossible) or []
-        if len(self._axioms) <= limits.COMPARED_AXIOMS:
+        core = tableau.core(impossible, tableau.everything)
+        if core is None:  # only the saturation finds the proof
+            if not tableau.axiom_of:
+                raise OutOfEffort
+            return list(tableau.axiom_of.values())
+        if len(tableau.axiom_of) <= limits.COMPARED_AXIOMS:
             with suppress(OutOfEffort):
-                return [self._axiom_of[selector] for selector in shrink(list(self._axiom_of), test, core)]
-        self._tableau.effort = Effort()
-        within_core = sorted(self._tableau.everything.intersection(core))
-        return [self._axiom_of[selector] for selector in shrink(within_core, test, core)]
+                return [tableau.axiom_of[selector] for selector in shrink(list(tableau.axiom_of), test, core)]
+        tableau.effort = Effort()
+        within_core = sorted(tableau.everything.intersection(core))
+        return [tableau.axiom_of[selector] for selector in shrink(within_core, test, core)]
 
     def _is_reason(self, core: frozenset[int], denial: list[int]) -> bool:
         """Observations that contradict each other entail anything, but are a reason for nothing."""
@@ -228,7 +281,7 @@ class Reasoner:
 
     def _reasons(self, literals: list[int], denial: list[int]) -> Iterator[frozenset[int]]:
         known = self._maps.get(tuple(denial)) or self._maps.setdefault(tuple(denial), CoreMap())
-        cores = known.within(literals, lambda chosen: self._test(chosen + denial), self._tableau.effort)
+        cores = known.within(literals, lambda chosen: self._test(chosen + denial), self._engine.effort)
         return (core for core in cores if self._is_reason(core, denial))
 
     def _subsets(
@@ -239,7 +292,7 @@ class Reasoner:
         enough = max(_CANDIDATES, 2 * limit)
         found, finished = _collect(self._reasons(literals, denial), enough)
         if not finished:  # there may be very many, so make sure of those among the early observations
-            self._tableau.effort = Effort()
+            self._engine.effort = Effort()
             for count in range(1, len(literals) + 1):
                 early, finished = _collect(self._reasons(literals[:count], denial), enough)
                 found = list({*found, *early})
@@ -253,9 +306,9 @@ class Reasoner:
         """Raises if the ontology contradicts itself. False if that could not be settled."""
         individuals = [entity for entity in self.ontology.entities if isinstance(entity, Individual)]
         concepts: list[Concept] = [THING, *(OneOf((individual,)) for individual in individuals)]
-        self._tableau.effort = Effort(limits.ONTOLOGY_EFFORT)
+        self._engine.effort = Effort(limits.ONTOLOGY_EFFORT)
         for concept in concepts:
-            impossible = [self._tableau.encoding.literal(concept)]
+            impossible = [self._engine.literal(concept)]
             try:
                 if self._test(impossible) is None:
                     continue
@@ -268,6 +321,12 @@ class Reasoner:
                 f"These axioms contradict each other; correct or remove one:{lines}"
             )
         return True
+
+
+def verdict_of(can_hold: bool, can_fail: bool) -> str:
+    if can_hold:
+        return "undetermined" if can_fail else "entailed"
+    return "refuted" if can_fail else "inconsistent"
 
 
 def _length(axiom: Axiom) -> int:

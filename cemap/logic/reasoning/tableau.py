@@ -1,9 +1,9 @@
 """Decides whether one thing can satisfy some literals, under a chosen subset of the axioms.
 
-A SAT-based tableau for SHQ, after Giunchiglia and Sebastiani's KSAT. The solver proposes a description of the thing.
-The restrictions which that description relies on are then checked by searching for the related things, recursively,
-on the same solver. If they cannot exist, the reason becomes a clause with the selectors of the axioms involved, so it
-holds for every later question, and the solver is asked again.
+A SAT-based tableau for SHQ with inverses and chains, after Giunchiglia and Sebastiani's KSAT. The solver proposes a
+description of the thing. The restrictions which that description relies on are then checked by searching for the
+related things, recursively, on the same solver. If they cannot exist, the reason becomes a clause with the selectors
+of the axioms involved, so it holds for every later question, and the solver is asked again.
 
 A description that is still being checked may stand in for a related thing, which ends cycles. Results that lean on
 such a description stay provisional until it is confirmed.
@@ -16,7 +16,7 @@ from cemap.logic import limits
 from cemap.logic.reasoning import counting
 from cemap.logic.reasoning.counting import Bound, Core, Witness
 from cemap.logic.reasoning.effort import Effort, OutOfEffort
-from cemap.logic.reasoning.encoding import Encoding
+from cemap.logic.reasoning.encoding import TRUE, Encoding
 from cemap.logic.syntax import Axiom
 
 Selectors = frozenset[int]
@@ -30,6 +30,8 @@ class Tableau:
     def __init__(self, axioms: Sequence[Axiom]) -> None:
         self.encoding = Encoding(axioms)
         self.everything: Selectors = frozenset(self.encoding.selectors)
+        self.axiom_of = dict(zip(self.encoding.selectors, axioms, strict=True))
+        self.known, self.literal = self.encoding.known, self.encoding.literal
         self.effort = Effort()
         self._initial_size = self.encoding.size
         self._remembered = 0
@@ -109,7 +111,9 @@ class Tableau:
         needed: set[int] = set()
         pending = [literal for literal in label if literal in modal]
         unmet = model.isdisjoint
-        choices = [options for selector, plain, options in demands if unmet(plain) and selector in axioms]
+        choices = [
+            options for selector, plain, options in demands if unmet(plain) and (selector in axioms or selector == TRUE)
+        ]
         while pending or choices:
             if pending:
                 literal = pending.pop()
