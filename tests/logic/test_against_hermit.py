@@ -6,6 +6,7 @@ import pytest
 
 from cemap.errors import CemapError
 from cemap.logic import Reasoner, limits
+from cemap.logic.reasoning import large
 from cemap.logic.syntax import Not, asserted
 from tests.logic.conftest import conclusion_of
 from tests.logic.hermit_oracle import needs_java, satisfiable
@@ -55,6 +56,7 @@ def test_verdicts_agree(flavour, monkeypatch):
     assert ours == theirs
     assert set(ours) == set(VERDICTS.values())
     monkeypatch.setattr(limits, "LARGE", 0)
+    monkeypatch.setattr(large, "_AXIOMS_PER_CHOICE", 0)  # so that saturation goes first
     assert our_verdicts(cases(flavour, range(20), 5)) == theirs
 
 

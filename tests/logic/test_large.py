@@ -7,10 +7,16 @@ import pytest
 from cemap.errors import CemapError
 from cemap.labels.headings import Headings
 from cemap.logic import Observation, Reasoner, limits
+from cemap.logic.reasoning import large
 from cemap.logic.reasoning.locality import Locality
 from cemap.logic.reasoning.tableau import Tableau
 from tests.logic.conftest import ask, conclusion_of, observe
 from tests.logic.random_ontologies import FLAVOURS, Generator
+
+
+@pytest.fixture(autouse=True)
+def saturating_first(monkeypatch):
+    monkeypatch.setattr(large, "_AXIOMS_PER_CHOICE", 0)
 
 
 def questions(flavour, seeds):
@@ -90,6 +96,14 @@ def test_a_large_ontology_is_answered_in_full(cells):
     assert reasoner.why_not(observe(cells, "Cell5"), cells.parse("Granular")) == [
         (*observe(cells, "hasPart some Granule"),)
     ]
+
+
+def test_a_symmetric_and_transitive_property_leads_back(manchester, monkeypatch):
+    monkeypatch.setattr(limits, "LARGE", 0)
+    ontology = manchester(
+        "ObjectProperty: near Characteristics: Symmetric, Transitive Class: A Class: B SubClassOf: inverse near some A"
+    )
+    assert ask(ontology, "B; near only A", "A")[0] == "entailed"
 
 
 def test_headings_in_a_large_ontology_take_no_questions(cells, monkeypatch):

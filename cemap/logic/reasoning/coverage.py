@@ -27,6 +27,7 @@ from cemap.logic.syntax import (
     walk,
 )
 
+_INVERSES = 10  # how much heavier an ontology is for the tableau if it uses properties in both directions
 _COUNTED_BOTH_WAYS = "counting over a property whose inverse is used"
 _FOLLOWED_BRIEFLY = "an inverse or a chain, among too many to follow each to its end"
 _UNSUPPORTED_KINDS = {
@@ -88,8 +89,10 @@ def cover(axioms: Sequence[Axiom]) -> AxiomCoverage:
     said = [_said(axiom) for axiom in used]
     links = [Restriction(link, "some", ANY_VALUE) for axiom in used for link in property_chain(axiom)[1:]]
     usage = _usage([*links, *(term for terms in said for term in terms)], hierarchy)
-    is_large = sum(map(weight, used)) > limits.LARGE
-    is_brief = is_large and len(_far_reaching(used, hierarchy, usage)) > limits.FAR_REACHING
+    heft = sum(map(weight, used))
+    has_inverses = any(hierarchy.family(inverse(family)) in usage.restricted for family in usage.restricted)
+    is_large = heft * (_INVERSES if has_inverses else 1) > limits.LARGE
+    is_brief = heft > limits.LARGE and len(_far_reaching(used, hierarchy, usage)) > limits.FAR_REACHING
     partly_used = [
         Gap(axiom, reason)
         for axiom, terms in zip(used, said, strict=True)

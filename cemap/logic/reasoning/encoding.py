@@ -87,9 +87,7 @@ class Encoding:
         self._some_value = -TRUE
         self._closed: set[int] = set()
         self._unfolder = Unfolder(self._hierarchy)
-        self._restricted: dict[Property, list[tuple[Property, int]]] = defaultdict(list)  # by family
-        self._mirrored: dict[Property, int] = {}  # how many of those are
-        self._counted: set[Property] = set()
+        self._unmirrored: dict[Property, list[tuple[Property, int]]] = {}  # for each family that is restricted
         self.solver.add_clause([self._fresh()])
         self._chained = list({same: 0 for each in self._hierarchy.chains for same in self._hierarchy.equivalents(each)})
         for property in self._chained:
@@ -200,7 +198,7 @@ class Encoding:
                 self.solver.add_clause([-premise, *(-guard for guard in guards), result])
                 self.propagated[premise].append((guards, result))
         if not property.is_data:
-            self._mirror(property, filler, counts=count > 1)
+            self._mirror(property, filler)
         return variable
 
     def _only(self, property: Property, filler: int) -> int:
@@ -211,19 +209,15 @@ class Encoding:
         self.modal.update((loop, -loop))
         return loop
 
-    def _mirror(self, property: Property, filler: int, counts: bool) -> None:
-        """Where things are counted, the one at the other end must also be known when it is not a C."""
+    def _mirror(self, property: Property, filler: int) -> None:
         families = [self._hierarchy.family(each) for each in (property, inverse(property))]
-        self._restricted[families[0]].append((property, filler))
-        if counts and families[0] not in self._counted:
-            self._counted.add(families[0])
-            self._mirrored[families[0]] = 0
-        for family in families if self._restricted[families[1]] else ():
-            for each, inner in self._restricted[family][self._mirrored.get(family, 0) :]:
-                for side in (inner, -inner) if family in self._counted else (inner,):
-                    reaches = self._restriction(1, each, side)
-                    self._require(TRUE, [-side, -self._restriction(1, inverse(each), -reaches)])
-            self._mirrored[family] = len(self._restricted[family])
+        self._unmirrored.setdefault(families[0], []).append((property, filler))
+        for family in families if families[1] in self._unmirrored else ():
+            for each, inner in self._unmirrored[family]:
+                told = self._fresh()  # not modal: the thing that tells it is the related thing, so none is sought
+                self.solver.add_clause([-told, self._restriction(1, each, inner)])
+                self._require(TRUE, [-inner, -self._restriction(1, inverse(each), -told)])
+            self._unmirrored[family] = []
 
     def _restriction(self, count: int, property: Property, filler: int) -> int:
         if count == 0 or filler == -TRUE:

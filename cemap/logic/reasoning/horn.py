@@ -226,7 +226,7 @@ class Rules:
                 role = len(self._properties) + 1
                 self._roles |= {first: role, inverse(first): -role}
                 self._properties |= {role: first, -role: inverse(first)}
-            self._roles[property] = self._roles[first]
+            self._roles.setdefault(property, self._roles[first])  # a symmetric one keeps both of its numbers
         return self._roles[property]
 
     def _helper(self) -> int:

@@ -1,10 +1,10 @@
-"""Stands in for the tableau on a large ontology: saturates first, and searches only what that leaves undecided.
+"""Stands in for the tableau on a large ontology: saturates it, or searches within the question's module.
 
-The search is confined to the question's module. Once it has answered a question, later ones about the same concepts
-go straight to it.
+Saturation is quick where the axioms leave few choices, and slow elsewhere. So the better method goes first, and the
+other takes what that leaves undecided. Concepts that a search has answered for go straight to it from then on.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -20,7 +20,9 @@ from cemap.logic.reasoning.tableau import Selectors, Tableau
 from cemap.logic.syntax import Axiom, Concept, Not, Property, walk
 
 _MEMORY = 4_000_000  # facts held in contexts
+_AXIOMS_PER_CHOICE = 20  # with fewer, the search goes first
 _SPARE_CONCEPTS = 10_000
+_SMALL_MODULE = 100  # axioms
 _SPARE_RULES = 4_000  # added by questions; each one slows those that follow
 
 
@@ -34,9 +36,11 @@ class Saturating:
         self._selectors = {axiom: selector for selector, axiom in self.axiom_of.items()}
         self._concepts: dict[int, Concept] = {}
         self._rules = Rules(axioms)
+        choices = len(self._rules.choices) + len(self._rules.at_most) + len(self._rules.data)
+        self.is_nearly_horn = brief or choices * _AXIOMS_PER_CHOICE <= len(axioms)
         self._saturation: Saturation | None = None
         self._search = Tableau(())
-        self._searched: set[int] = set()  # concepts, by their positive literals, whose module that tableau holds
+        self._searched: set[int] | None = None  # the concepts, as positive literals, whose module that tableau holds
         self._module: dict[int, int] = {}  # for each of its selectors, ours
         self._values = Tableau([axiom for axiom in axioms if _is_about_values(axiom)])
 
@@ -59,7 +63,8 @@ class Saturating:
     def core(self, literals: Sequence[int], axioms: Selectors) -> Core | None:
         """As `Tableau.core`, for all of the axioms."""
         assert axioms is self.everything
-        if self._searched and self._searched.issuperset(map(abs, literals)) and not self._search.worn:
+        is_familiar = self._searched is not None and self._searched.issuperset(map(abs, literals))
+        if is_familiar or not self.is_nearly_horn:
             with suppress(OutOfEffort):
                 return self._search_module(literals, self.effort.half())
         facts = {self._rules.asked(self._concepts[literal]): literal for literal in reversed(literals)}
@@ -67,7 +72,7 @@ class Saturating:
             found = self._saturate(facts)
         except (OutOfEffort, Undecided) as stop:
             if not self._is_hopeless(literals):
-                return self._search_anew(literals)
+                return self._search_module(literals, self.effort)
             if isinstance(stop, OutOfEffort):
                 raise
             return None
@@ -78,13 +83,17 @@ class Saturating:
         between = self._rules.hierarchy.between({term for term in terms if isinstance(term, Property)})
         return [*used, *map(self._selectors.__getitem__, found[1] | between)]
 
+    def module(self, literals: Iterable[int]) -> list[int]:
+        """The selectors of its axioms."""
+        return sorted(place + 1 for place in self._locality.module(map(self.concept, literals)))
+
     def _saturate(self, facts: Collection[int]) -> Trace | None:
         """A saturation that is stopped halfway is lost. So it has a budget of its own, and is paid for afterwards."""
         self.effort.spend(1)
         saturation, self._saturation = self._saturation, None
         if saturation is None or saturation.size > _MEMORY:
             saturation = Saturation(self._rules, self._check_values, self._brief)
-        budget = limits.EFFORT if self._brief else limits.EFFORT // 2
+        budget = limits.EFFORT // (1 if self._brief else 2 if self.is_nearly_horn else 8)
         saturation.effort = Effort(budget)
         try:
             found = saturation.refutation(facts)
@@ -98,35 +107,34 @@ class Saturating:
 
     def _is_hopeless(self, literals: Sequence[int]) -> bool:
         """No search ends in a large module of a brief ontology. The answer is marked as incomplete in any case."""
-        places = self._locality.module(map(self.concept, literals)) if self._brief else ()
-        module = [self._axioms[place] for place in places]
+        module = [self.axiom_of[selector] for selector in self.module(literals)] if self._brief else []
         return any(map(is_indirect, module)) and sum(map(weight, module)) > limits.LARGE
 
     @cached_property
     def _locality(self) -> Locality:
         return Locality(self._axioms)
 
-    def _search_anew(self, literals: Sequence[int]) -> Core | None:
-        """The module takes in the concepts that were searched before, unless that would more than double it."""
-        asked = set(map(abs, literals))
-        alone, joint = (set(self._locality.module(map(self.concept, each))) for each in (asked, asked | self._searched))
-        concepts, module = (asked | self._searched, joint) if len(joint) <= 2 * len(alone) else (asked, alone)
-        selectors = sorted(place + 1 for place in module)
-        self._searched = set()
-        if self._search.worn or selectors != list(self._module.values()):
-            self.effort.spend(50 * len(selectors))
-            self._search = Tableau([self.axiom_of[selector] for selector in selectors])
-            self._module = dict(zip(self._search.axiom_of, selectors, strict=True))
-        core = self._search_module(literals, self.effort)
-        self._searched = concepts
-        return core
-
     def _search_module(self, literals: Sequence[int], effort: Effort) -> Core | None:
+        concepts, self._searched = self._searched, None  # after a search that fails, saturation goes first again
+        if concepts is None or self._search.worn or not concepts.issuperset(map(abs, literals)):
+            concepts = self._prepare_search(set(map(abs, literals)), concepts or set())
         search = self._search
         search.effort = effort
         given = {search.literal(self._concepts[literal]): literal for literal in literals}
         core = search.core(list(given), search.everything)
+        self._searched = concepts
         return core and [given.get(item) or self._module[item] for item in core]
+
+    def _prepare_search(self, asked: set[int], earlier: set[int]) -> set[int]:
+        """Returns the concepts that it is good for: also the earlier ones, unless they would make it much larger."""
+        alone, joint = self.module(asked), self.module(asked | earlier)
+        is_small = len(joint) <= 2 * len(alone) + _SMALL_MODULE
+        concepts, selectors = (asked | earlier, joint) if is_small else (asked, alone)
+        if self._search.worn or selectors != list(self._module.values()):
+            self.effort.spend(50 * len(selectors))
+            self._search = Tableau([self.axiom_of[selector] for selector in selectors])
+            self._module = dict(zip(self._search.axiom_of, selectors, strict=True))
+        return concepts
 
     def _check_values(self, concepts: list[Concept]) -> tuple[list[Concept], list[Axiom]] | None:
         values = self._values

@@ -1,7 +1,7 @@
 """Questions about one thing: what follows from an ontology and some observations, and why."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -27,7 +27,8 @@ T = TypeVar("T")
 _MEMORY = 50_000  # in clauses, or their worth in other things remembered
 _HELD = 4 * limits.OBSERVATIONS
 _CANDIDATES = 64  # at least this many are sought, to choose the best few from
-_OBSERVABLE = 12  # in a large ontology, "why not" adds only the concepts nearest to the target, and denies none
+_OBSERVABLE = 12  # where saturation answers, "why not" adds only the concepts nearest to the target, and denies none
+_FEW_AXIOMS = 30
 
 
 class Reasoner:
@@ -140,7 +141,9 @@ class Reasoner:
         with self._lock:
             given = dict(zip(self._begin(observations, limits.SEARCH_EFFORT), observations, strict=True))
             denial = self._denial(conclusion)
-            tableau, meaning = self._tableau_for([*given, *denial], limit)
+            impossible = [*given, *denial]
+            pool, is_whole = self._pool(impossible, limit)
+            tableau, meaning = self._tableau_for(impossible, pool)
             axiom_of, denied = tableau.axiom_of, [meaning[literal] for literal in denial]
             asked = {meaning[literal]: literal for literal in given}
             given = {meaning[literal]: observation for literal, observation in given.items()}
@@ -154,7 +157,7 @@ class Reasoner:
 
             cores = CoreMap().within([*axiom_of, *given], test, tableau.effort)
             found, finished = _collect(filter(is_reason, cores), max(_CANDIDATES, 4 * limit))
-            finished = finished and len(axiom_of) == len(self._axioms)
+            finished = finished and is_whole
 
         def parts(core: frozenset[int]) -> tuple[list[Observation], list[Axiom]]:
             axioms = [axiom_of[item] for item in sorted(core) if item in axiom_of]
@@ -174,13 +177,14 @@ class Reasoner:
         """Smallest sets of new or reversed observations that would make an undetermined target follow."""
         with self._lock:
             observed = self._begin(observations, limits.SEARCH_EFFORT)
-            nearest = islice(self._conditions.observable(target), _OBSERVABLE if self._large else None)
+            is_frugal = isinstance(self._engine, Saturating) and self._engine.is_nearly_horn
+            nearest = islice(self._conditions.observable(target), _OBSERVABLE if is_frugal else None)
             concepts = [*(observation.concept for observation in observations), *nearest]
             meaning: dict[int, Observation] = {}
             for concept in concepts:
                 meaning.setdefault(self._literal(concept), Observation(concept, True))
                 meaning.setdefault(-self._literal(concept), Observation(concept, False))
-            others = [literal for literal, observation in meaning.items() if observation.holds or not self._large]
+            others = [literal for literal, observation in meaning.items() if observation.holds or not is_frugal]
             search = smallest_changes(observed, others, self._literal(target), self._test, self._engine.effort)
             found, _ = _collect(search, max(_CANDIDATES, limit))
         order = list(meaning)
@@ -234,28 +238,41 @@ class Reasoner:
     def _test(self, literals: list[int]) -> list[int] | None:
         return self._engine.core(literals, self._engine.everything)
 
-    def _tableau_for(self, impossible: list[int], attempts: int = 0) -> tuple[Tableau, dict[int, int]]:
-        """A tableau in which to compare justifications, and its literal for each of these.
+    def _pool(self, impossible: list[int], attempts: int) -> tuple[Collection[int], bool]:
+        """The selectors of the axioms among which to compare justifications, and whether no others can be in one.
 
-        In a large ontology it has the axioms of one proof, and of those found without one of the observations.
+        Where the module is too much for a search, they are one proof's, and those of proofs that lack an observation.
         """
         engine = self._engine
         if isinstance(engine, Tableau):
-            return engine, {literal: literal for literal in impossible}
+            return engine.everything, True
+        if len(module := engine.module(impossible)) <= (
+            _FEW_AXIOMS if engine.is_nearly_horn else limits.COMPARED_AXIOMS
+        ):
+            return module, True
         pool: set[int] = set()
         with suppress(OutOfEffort):
             pool.update(self._test(impossible) or ())
             for dropped in [literal for literal in impossible[:-1] if literal in pool][:attempts]:
                 pool.update(self._test([literal for literal in impossible if literal != dropped]) or ())
-        tableau = Tableau([engine.axiom_of[selector] for selector in sorted(pool & engine.everything)])
+        return pool, False
+
+    def _tableau_for(self, impossible: list[int], pool: Collection[int]) -> tuple[Tableau, dict[int, int]]:
+        """A tableau that has the pool's axioms, and its literal for each of these."""
+        engine = self._engine
+        if isinstance(engine, Tableau):
+            return engine, {literal: literal for literal in impossible}
+        tableau = Tableau([engine.axiom_of[selector] for selector in sorted(engine.everything.intersection(pool))])
         tableau.effort = engine.effort
         return tableau, {literal: tableau.literal(engine.concept(literal)) for literal in impossible}
 
     def _fewest_axioms(self, literals: list[int]) -> list[Axiom]:
         """Choosing among all axioms gives the same, short ones every time. Choosing within one core is cheaper."""
+        proof: list[int] = []
         if self._large:
             self._engine.effort = Effort()
-        tableau, meaning = self._tableau_for(literals)
+            proof = self._test(literals) or []
+        tableau, meaning = self._tableau_for(literals, proof)
         impossible = [meaning[literal] for literal in literals]
 
         def test(selectors: list[int]) -> list[int] | None:
