@@ -8,10 +8,12 @@
 # bpy exists for Python 3.11 only.
 FROM python:3.11-slim-bookworm
 
-# The libraries that bpy links against; ssh and rsync for Ray's autoscaler, and wget for KubeRay's probes.
+# The libraries that bpy links against; a compiler for the search's kernel; ssh and rsync for Ray's autoscaler; and
+# wget for KubeRay's probes.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libice6 libgl1 openssh-client rsync wget \
+        libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libice6 libgl1 \
+        gcc libc6-dev openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/cemap
