@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
+from torch.nn.functional import avg_pool2d, interpolate
 
 from cemap.errors import CemapError
 from cemap.explain.explanation import Explanation, Highlight
@@ -22,6 +22,7 @@ from cemap.networks.inputs import Batch, take
 from cemap.networks.main_network import MainNetwork
 
 LEAST_LOGIT = -1.0  # below this, the head has not found the concept in this input
+TEMPERATURE = 2  # of an image's softmax; at 1 a map is one dot, sharper than the positions that it comes from
 FAINTEST = 0.1  # of the strongest word's weight
 LEAST_IN_TEXT = 0.5  # of the weight; the rest is on special tokens, which stand for no words
 
@@ -123,8 +124,9 @@ def _trusted_scores(
 
 def _heat(scores: Tensor) -> np.ndarray:
     """Scores are smoother than their softmax, so enlarging them first finds a peak between two positions."""
-    enlarged = interpolate(scores[None, None], (SIDE, SIDE), mode="bicubic")[0, 0]
-    return (enlarged - enlarged.max()).exp().numpy()
+    enlarged = interpolate(scores[None, None] / TEMPERATURE, (SIDE, SIDE), mode="bicubic")
+    heat = avg_pool2d((enlarged - enlarged.max()).exp(), 3, stride=1, padding=1, count_include_pad=False)[0, 0]
+    return (heat / heat.max()).numpy()
 
 
 def _highlights(network: MainNetwork, one: Batch, scores: Tensor, peak: float) -> list[dict[str, Any]] | None:

@@ -14,11 +14,14 @@ from cemap.networks.inputs import Input
 
 
 def overlay(pixels: np.ndarray, heat: Sequence[Sequence[float]], least: int = 256) -> Image.Image:
-    """The image (height, width, channels), dimmed and grey except where the concept is seen."""
+    """The image (height, width, channels), dimmed and grey except where the concept is seen.
+
+    The square root shows the whole of a thing, where the map itself would show only its strongest point.
+    """
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels).convert("RGB")
     scale = max(1, -(-least // max(image.size)))
     image = image.resize((image.width * scale, image.height * scale), Image.Resampling.BICUBIC)
-    mask = Image.fromarray((255 * np.asarray(heat)).astype(np.uint8)).resize(image.size, Image.Resampling.BICUBIC)
+    mask = Image.fromarray((255 * np.sqrt(heat)).astype(np.uint8)).resize(image.size, Image.Resampling.BICUBIC)
     dim = image.convert("L").point(lambda level: level * 0.55).convert("RGB")
     return Image.composite(Image.blend(image, Image.new("RGB", image.size, "#ffd21f"), 0.55), dim, mask)
 
