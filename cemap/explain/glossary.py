@@ -49,7 +49,7 @@ def glossary(ontology: Ontology, outputs: Outputs, attributes: Sequence[Attribut
     def title(name: str, holds: bool) -> str:
         if not attributes:  # a bundle of surrogates alone has no ontology to name its outputs
             return name if holds else f"Not {name}"
-        return capitalised(re.sub(r"^is (an? )?", "", said(name, holds)))
+        return capitalised(re.sub(r"^is (?:(not )?classed as |an? )?", r"\1", said(name, holds)))
 
     return Glossary(
         kind=outputs.kind,

@@ -81,6 +81,7 @@ def test_a_report_opens_with_the_summary_and_says_shortcuts_and_weak_concepts_in
     wrong = audit["mistakes"]
     assert f"flags {round(wrong['caught']['share'] * wrong['count'])} of {wrong['count']} (" in text
     assert not SYNTAX.search(text)
+    assert in_order(text, "Held-out inputs are", "A control gives", audit["summary"], "effect is", "Effects: has")
     assert in_order(text, "AUROC is the chance", "an AUROC of")
     assert in_order(text, "Belief is the chance", "Mean belief")
 

@@ -41,8 +41,8 @@ def test_a_pair_is_compared_as_a_plain_loop_and_scipy_do():
     table = results(0, levels=[3])
     rows = [row for row in table.to_pylist() if (row["main_class"], row["concept"]) == ("B", "y")]
     scores = {
-        "before": lambda own: np.mean([row["test_loss"] for row in own]),
-        "after": lambda own: min(own, key=lambda row: row["val_loss"])["test_loss"],
+        "before": lambda some: np.mean([row["test_loss"] for row in some]),
+        "after": lambda some: min(some, key=lambda row: row["val_loss"])["test_loss"],
     }
     for moment, score in scores.items():
         first, second, manual = (
@@ -67,6 +67,13 @@ def test_claims_hold_fail_or_stay_open_as_the_truth_is():
     assert set(verdicts(results(1, lead=-0.2, slope=-0.02, spread=3)).values()) == {"the opposite holds"}
     by_luck = [verdict != "undecided" for seed in range(20) for verdict in verdicts(results(seed, trials=1)).values()]
     assert np.mean(by_luck) < 0.1
+
+
+def test_three_wins_of_three_prove_nothing():
+    table = results(1, levels=[2], lead=0.5, trials=1)
+    wins = next(claim for claim in claims(Losses.of(table)) if claim.name == "More often the best")
+    assert (wins.estimate.value, wins.verdict) == (1, "undecided")
+    assert wins.estimate.interval == pytest.approx((0.025 ** (1 / 3), 1))
 
 
 @pytest.mark.parametrize("size", [{}, {"levels": [2], "concepts": ["<b>$x$ & y"]}])

@@ -65,7 +65,8 @@ def propose(
     greedy = train[~train.exploring]
     ratings = [rated(rules, greedy) for rules in candidates if len(rules) > 1]
     chosen = most_readable(ratings, settings.tolerance, settings.words)
-    scored = [rated(rating.rules, held_out) for rating in steps(ratings, chosen)]
+    longer = most_readable(ratings, settings.tolerance, settings.words * 3 // 2)  # to show what more words would buy
+    scored = [rated(rating.rules, held_out) for rating in steps(ratings, chosen, longer)]
     best = max(rating.fidelity for rating in scored)
     simplicity = [
         Simplicity(

@@ -15,7 +15,7 @@ SHORT_SHARE = 0.6  # of explanations within the limit. With only half, the media
 WORD = 0.002  # the fidelity that a word less in the mean explanation is worth, where the tolerance cannot be kept
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rating:
     """Of one set of rules, on some states."""
 
@@ -74,11 +74,10 @@ def most_readable(ratings: Sequence[Rating], tolerance: float, most_words: int) 
     return max(short, key=lambda rating: rating.fidelity - WORD * rating.words.mean())
 
 
-def steps(ratings: Sequence[Rating], chosen: Rating) -> list[Rating]:
-    """The chosen set, and the most faithful set of each width that beats all narrower ones. The simplest is first."""
+def steps(ratings: Sequence[Rating], *chosen: Rating) -> list[Rating]:
+    """The chosen sets, and the most faithful set of each width that beats all narrower ones. The simplest is first."""
     kept: list[Rating] = []
     for rating in sorted(ratings, key=lambda rating: (rating.width, -rating.fidelity, rating.words.mean())):
         if not kept or rating.fidelity > kept[-1].fidelity:
             kept.append(rating)
-    others = [rating for rating in kept if rating is not chosen]
-    return sorted([*others, chosen], key=lambda rating: (rating.width, rating.words.mean()))
+    return sorted(dict.fromkeys([*kept, *chosen]), key=lambda rating: (rating.width, rating.words.mean()))

@@ -69,7 +69,7 @@ function details(shown) {
 }
 
 function effects(bundle, claims) {
-  const known = claims.filter(({ effect }) => effect != null);
+  const known = claims.filter(({ effect }) => effect != null).toSorted((a, b) => b.effect - a.effect);
   const isProbability = bundle.glossary.measure === "probability";
   const amount = (size) => (isProbability ? `${Math.round(100 * size)} points` : size.toFixed(3));
   const change = (effect) => (Math.abs(effect) < 0.015 ? "barely moves" : `${effect > 0 ? "falls" : "rises"} ${amount(Math.abs(effect))}`);

@@ -18,19 +18,21 @@ export function samples(bundle, held, use) {
   return { content, buttons };
 }
 
-// The number of the sample to show first. A reason that only denies concepts has no map, so one of those is passed over.
+// The number of the sample to show first. A denied concept has no map, so it is the one whose reason denies the least.
 export async function opening(bundle, count, signal) {
   const hasMaps = ["image", "text"].includes(bundle.form) && bundle.methods[0] === "ontology";
+  const shares = []; // of each reason's concepts, those that are there
   try {
     for (let number = 0; hasMaps && count > 1 && number < Math.min(count, MOST_TRIED); number++) {
       const body = await ask(bundle, `samples/${number}`, { signal });
       const { evidence } = await ask(bundle, "explain", { body, signal });
-      if (evidence.observations.some(({ holds }) => holds)) return number;
+      shares.push(evidence.observations.filter(({ holds }) => holds).length / (evidence.observations.length || 1));
+      if (shares.at(-1) === 1) break;
     }
   } catch {
     // Showing the first sample will report what is wrong.
   }
-  return 0;
+  return Math.max(0, shares.indexOf(Math.max(...shares)));
 }
 
 function caption(bundle, { input, values }) {

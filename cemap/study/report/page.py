@@ -56,13 +56,14 @@ def _svg_uri(picture: str) -> str:
 def _section(run: Path, bundle: Row, results: Sequence[Row]) -> dict[str, Any]:
     rows = [row for row in results if all(row[key] == bundle[key] for key in ("complexity", "main_class"))]
     gallery = read_gallery(run, bundle)
+    compared = {row["concept"] for row in results if row["purpose"] == "comparison"}
     return {
         "section": {},
         "surrogates": None,
         **bundle,
         **gallery,
         "examples": _in_turn(gallery["examples"]),
-        "words": words_of(run / "bundles" / Path(bundle["name"]).name),
+        "words": words_of(run / "bundles" / Path(bundle["name"]).name, compared),
         "results": rows,
         "mappers": [row for row in rows if row["purpose"] == "bundle" and row["selected"]],
         "cells": {

@@ -1,10 +1,12 @@
 """A bundle's names as the report says them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cemap.bundle.manifest import whole_manifest
+from cemap.errors import CemapError
 from cemap.explain.glossary import Term, glossary
 from cemap.labels.attributes import attributes_for, stored_attributes
 from cemap.logic import read_ontology
@@ -24,12 +26,19 @@ class Words:
         return _side(self.concepts, name, holds)
 
 
-def words_of(bundle: Path) -> Words:
-    """Needs no model. A report can still be written once its bundle has been moved away."""
+def words_of(bundle: Path, compared: Iterable[str]) -> Words:
+    """Needs no model. A report can still be written once its bundle has been moved away.
+
+    The `compared` concepts need have no mapper in the bundle.
+    """
     if not (manifest := whole_manifest(bundle)):
         return Words()
-    attributes = attributes_for([card.concept for card in manifest.mappers], stored_attributes(manifest.origin))
-    found = glossary(read_ontology(bundle / manifest.ontology), manifest.network.output, attributes)
+    ontology, concepts = read_ontology(bundle / manifest.ontology), [card.concept for card in manifest.mappers]
+    for concept in compared:
+        with suppress(CemapError):  # the bundle may have been saved again, with another ontology
+            ontology.parse(concept)
+            concepts.append(concept)
+    found = glossary(ontology, manifest.network.output, attributes_for(concepts, stored_attributes(manifest.origin)))
     return Words(found.outputs, found.concepts)
 
 

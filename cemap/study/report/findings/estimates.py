@@ -70,8 +70,7 @@ def claims(losses: Losses) -> Iterator[Claim]:
     for moment in MOMENTS:
         best = losses.designs(moment).pivot_table("test_loss", PAIR, "family", "min")
         wins = (0.5 + np.sign(best[searched].rsub(best[MANUAL], axis=0)) / 2).mean(axis=1)
-        share = mean_of(wins.groupby(_units(losses)).mean())
-        share = Estimate(share.value, share.interval and (max(0, share.interval[0]), min(1, share.interval[1])))
+        share = _mean_share(wins.groupby(_units(losses)).mean())
         measure = "Share of pairs where its best beats the manual best"
         yield Claim("More often the best", measure, moment, share, _verdict(share.side(0.5)))
     if losses.rows["complexity"].nunique() > 1:
@@ -83,6 +82,16 @@ def claims(losses: Losses) -> Iterator[Claim]:
 def _units(losses: Losses) -> list[str]:
     """The pairs of one network share its luck, so a network counts once, where there are several."""
     return NETWORK if len(losses.rows.groupby(NETWORK)) > 1 else PAIR
+
+
+def _mean_share(shares: pd.Series) -> Estimate:
+    """Where all are alike, Student's interval has no width, so the binomial one takes its place."""
+    found = mean_of(shares)
+    if found.interval is None:
+        return found
+    exact = stats.binomtest(round(shares.sum()), len(shares)).proportion_ci()
+    low, high = exact if shares.nunique() == 1 else found.interval
+    return Estimate(found.value, (max(0, low), min(1, high)))
 
 
 def _verdict(side: int) -> str:
