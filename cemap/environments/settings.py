@@ -82,5 +82,5 @@ class Mining:
     variables_per_condition: Annotated[int, Field(ge=1, le=16)] = 6
     # The fidelity that may be given up for more readable rules.
     tolerance: Annotated[float, Field(ge=0, le=1)] = field(default=0.03, metadata={"added": True})
-    # The most that the median explanation may have. This comes before the tolerance.
+    # The most that three explanations in five may have. This comes before the tolerance.
     words: Annotated[int, Field(ge=1, le=10_000)] = field(default=40, metadata={"added": True})

@@ -1,6 +1,7 @@
 """The study's own stages and the game, without Ray, and on blocks of colour in place of most renders."""
 
 import io
+import re
 import sys
 from pathlib import Path
 
@@ -84,13 +85,16 @@ def test_mistakes_are_found_before_any_work(tmp_path, text, message):
         domain(tmp_path, HEAD + text)
 
 
-def test_an_audit_of_an_agent_has_its_two_further_figures(bundle):
+def test_an_audit_of_an_agent_has_two_further_figures_and_reasons_that_fit_their_whole_group(bundle):
     some = game.positions()[100::200]
     truth = {name: [labels(board)[name] for board in some] for name in (*MARKS, *ACTIONS)}
     audit = cemap.load(bundle).audit(list(map(blocks, some)), truth)
     moves = [(cell in called_for(b), cell in game.best_moves(b)) for b in some for cell in game.moves(b)]
     assert audit.chance == pytest.approx(np.mean([justified for justified, _ in moves]))
     assert audit.blunders_justified == pytest.approx(np.mean([justified for justified, best in moves if not best]))
+    texts = [reason["text"] for group in audit.reasons for reason in group["reasons"]]
+    assert texts
+    assert all(re.fullmatch(r"It saw [^.]+, which is a reason to play [^.]+\.", text) for text in texts)
 
 
 def test_explain_takes_the_true_state_from_a_file(bundle, tmp_path, capsys):

@@ -58,7 +58,7 @@ def rate(
 def most_readable(ratings: Sequence[Rating], tolerance: float, most_words: int) -> Rating:
     """The narrowest conditions within the tolerance of the best fidelity, then round weights, then few words.
 
-    The limit on the median explanation's words comes before the tolerance.
+    The limit on words comes before the tolerance.
     """
     best = max(ratings, key=lambda rating: rating.fidelity)
 
