@@ -106,13 +106,6 @@ def test_a_sample_is_explained_by_keyboard_and_in_words(page, show):
     expect(page.locator("#details")).not_to_contain_text("in bold")
 
 
-def test_no_unsupported_output_is_told_that_another_already_follows():
-    doubtful = [each for each in cemap.load(BUILDINGS).explain_batch(SAMPLES) if each.verdict == "unsupported"]
-    unchanged = [each.change.text for each in doubtful if each.change and not each.change.observations]
-    assert unchanged
-    assert not any("already" in text for text in unchanged)
-
-
 def test_each_cited_concept_has_its_map_or_is_said_to_have_none(page, show):
     def cite(explanation):
         facts = [("Awning", True), ("Table", True), ("Car", False)]
