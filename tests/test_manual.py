@@ -24,7 +24,7 @@ def test_the_tutorial_leads_from_a_model_to_a_served_explanation(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     names, commands = {}, []
-    for language, code in blocks(ROOT / "docs" / "tutorial.md"):
+    for language, code in blocks(ROOT / "docs" / "tutorial.md")[:-1]:  # tests/labelling runs the last
         if file := re.match(r"# (\S+)\n", code):
             Path(file[1]).write_text(code[file.end() :])
         elif language == "sh":
