@@ -5,6 +5,7 @@ import { namedValues } from "./form.js";
 import { capitalised, listed, said } from "./words.js";
 
 const HUES = [45, 200, 320, 130, 265, 15];
+const GLOW = [255, 210, 31];
 
 export function seen(shown) {
   const { bundle, explanation, preview } = shown;
@@ -54,10 +55,13 @@ function figure(src, caption, cover) {
   return make("figure", {}, frame, make("figcaption", { ariaHidden: "true" }, caption));
 }
 
-// Dark where the map is cold, and clear where it is hot.
+// Dark where the map is cold, and with a yellow glow where it is hot.
 function veil(rows) {
   const canvas = make("canvas", { width: rows[0].length, height: rows.length });
-  const pixels = rows.flat().flatMap((heat) => [10, 14, 30, 205 * (1 - Math.sqrt(heat))]);
+  const pixels = rows.flat().flatMap((heat) => {
+    const [glow, shade] = [0.4 * Math.sqrt(heat), 0.7 * (1 - Math.sqrt(heat))];
+    return [...GLOW.map((level) => (level * glow) / (glow + shade)), 255 * (glow + shade)];
+  });
   canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels), canvas.width), 0, 0);
   return canvas;
 }
