@@ -1,4 +1,4 @@
-"""The cost of explaining a batch in process, as a multiple of the bare forward pass.
+"""The cost of explaining a batch in process, in CPU time, as a multiple of the bare forward pass.
 
     python benchmarks/explain.py [RUN_FOLDER] [--json]
 
@@ -26,9 +26,9 @@ ROUNDS, FIRST = 5, 3 * BATCH_SIZE
 
 
 def seconds(work, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     work(*arguments)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 @torch.inference_mode()

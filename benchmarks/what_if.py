@@ -85,7 +85,9 @@ def main():
     for name, inputs in strange.items():
         count = sum(any("unlike" in text for text in each.warnings) for each in explainer.explain_batch(inputs))
         flagged[name] = f"{count} of {len(inputs)}"
-    print(f"{audit}\n\nFlagged as unfamiliar: {json.dumps(flagged)}")
+    areas = [each["auroc"] for name, each in audit.concepts.items() if "unknown" not in name]
+    print(f"{audit}\n\nMean AUROC of {len(areas)} mappers: {np.mean(areas):.3f}")
+    print(f"Flagged as unfamiliar: {json.dumps(flagged)}")
 
 
 if __name__ == "__main__":
