@@ -1,6 +1,7 @@
 """Label images or texts from phrases, with a pretrained model."""
 
 import argparse
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -73,7 +74,7 @@ def _inputs(path: Path, column: str | None) -> Any:
     if not path.exists():
         raise CemapError(f"The inputs {path} do not exist.")
     if path.suffix.lower() == ".txt" and path.is_file():
-        return decoded_text(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
+        return [line.strip() for line in io.StringIO(decoded_text(path.read_bytes()).rstrip(), newline=None)]
     if path.suffix.lower() in (".csv", ".tsv") and column is None:
         names = list(read_frame(path, None).columns)
         column = next((name for name in names if name.lower() == "text"), None)

@@ -68,7 +68,8 @@ def warn_of_doubts(labelling: Labelling) -> None:
 def _doubts(columns: Sequence[Column]) -> Iterator[str]:
     for column in columns:
         if doubt := _doubt_from_answers(column) or _doubt_from_scores(column):
-            yield f"The labeller cannot tell {column.name!r} apart: {doubt}. Reword it, or label it yourself."
+            fix = "label it yourself" if (column.answers != EMPTY).any() else "check a few of its labels on a sheet"
+            yield f"The labeller cannot tell {column.name!r} apart: {doubt}. Reword it, or {fix}."
     flags = [each for each in columns if each.categories == FLAG and len(each.logits) >= ENOUGH and each.logits.std()]
     for first, second in combinations(flags, 2):
         with np.errstate(invalid="ignore"):

@@ -24,6 +24,7 @@ from cemap.labelling.columns import EMPTY, Column, Labelling
 from cemap.labelling.contents import Content, fingerprint
 from cemap.labelling.plan import Plan
 from cemap.labels import files
+from cemap.labels.headings import plain
 from cemap.storage import Location
 
 FORMAT, VERSION = "cemap-checks", "1"
@@ -78,7 +79,8 @@ def read_sheet(source: Any) -> Sheet | None:
     content = files.read_bytes(path := Path(source).expanduser())
     sheets = files.workbook_sheets(path, content) if zipfile.is_zipfile(io.BytesIO(content)) else [_opening(content)]
     scores = next((rows for rows in sheets if rows and rows[0][1][:1] == [FORMAT]), None)
-    headed = ((rows, n) for rows in sheets for n, row in enumerate(rows[:30]) if {ROW, CONCEPT, ANSWER} <= {*row[1]})
+    needed = {plain(ROW), plain(CONCEPT), plain(ANSWER)}
+    headed = ((rows, n) for rows in sheets for n, row in enumerate(rows[:30]) if needed <= {*map(plain, row[1])})
     questions = next((rows[n:] for rows, n in headed), None)
     if scores is None and questions is None:
         return None
@@ -192,16 +194,17 @@ def _read_scores(rows: Sequence[Sequence[str]]) -> Sheet:
 
 
 def _with_answers(path: Path, labelling: Labelling, questions: files.Rows) -> Labelling:
-    columns = {column.name: column for column in labelling.columns}
+    columns = {plain(column.name): column for column in labelling.columns}
     answers = {name: np.full(len(column.answers), EMPTY) for name, column in columns.items()}
     for number, cells in questions[1:]:
-        named, where = dict(zip(questions[0][1], cells, strict=False)), f"{path}, row {number}"
-        if not named.get(ANSWER):
+        named, where = dict(zip(map(plain, questions[0][1]), cells, strict=False)), f"{path}, row {number}"
+        row, name, said = (named.get(plain(heading), "") for heading in (ROW, CONCEPT, ANSWER))
+        if not said:
             continue
-        name, row = named.get(CONCEPT, ""), named.get(ROW, "").removesuffix(".0")
+        name, row = plain(name), row.removesuffix(".0")
         if name not in columns or not row.isdecimal() or int(row) >= len(answers[name]):
             raise CemapError(f"{where}: its {ROW} and {CONCEPT} name no label. Restore them, or clear its answer.")
-        answer = answer_of(named[ANSWER], columns[name], where)
+        answer = answer_of(said, columns[name], where)
         if EMPTY != answers[name][int(row)] != answer:
             raise CemapError(f"{where}: an earlier row answers the same question otherwise. Keep one of them.")
         answers[name][int(row)] = answer

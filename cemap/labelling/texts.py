@@ -30,12 +30,13 @@ class TextLabeller:
         self.entailment = int(units[0])
 
     def read(self, contents: Sequence[str]) -> np.ndarray:
-        """(texts, phrases): the log odds of entailment."""
+        """(texts, phrases): the log odds of entailment. They are even for a blank text."""
         pairs = [(text, phrase) for text in contents for phrase in self.phrases]
         order = np.argsort([len(text) + len(phrase) for text, phrase in pairs], kind="stable")  # for less padding
         ordered = [pairs[index] for index in order]
         odds = self.cache.vectors([digest(*pair) for pair in ordered], ordered, self._log_odds, PAIRS_AT_ONCE)
-        return odds[np.argsort(order)].reshape(len(contents), len(self.phrases))
+        has_words = np.array([[bool(text.strip())] for text in contents])
+        return odds[np.argsort(order)].reshape(len(contents), len(self.phrases)) * has_words
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         return vectors

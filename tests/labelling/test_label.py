@@ -45,6 +45,10 @@ def test_texts_get_the_entailment_models_verdicts(text_model):
     assert set(table["labels_by"]) == {"model:tiny-nli"}
 
 
+def test_a_blank_text_gets_no_label(text_model):
+    assert cemap.label(["", " \n"], FOOD, model=text_model)[list(FOOD)].isna().all(axis=None)
+
+
 def test_an_image_is_scored_against_the_bare_subject(image_model):
     from transformers import CLIPModel, CLIPProcessor
 
