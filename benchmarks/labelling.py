@@ -118,20 +118,18 @@ def reviews(folder, model):
     measure(list(frame["text"]), REVIEWS, truth_of(frame, REVIEWS), model=model)
 
 
-def explainers(folder, model):
-    own, fit, test = (
-        runpy.run_path(folder / "model.py"),
-        sample(folder / "fit.csv", FIT_REVIEWS),
-        sample(folder / "test.csv"),
-    )
-    sources = {
-        "model-labelled": cemap.label(list(fit["text"]), phrases_of(REVIEWS), model=model),
-        "people": truth_of(fit, REVIEWS),
-    }
-    for name, labels in sources.items():
-        given = own["build"](), list(fit["text"]), labels, folder / "reviews.omn", own["CLASSES"]
-        audit = cemap.fit(*given, preprocess=own["tokenizer"]()).audit(list(test["text"]), truth_of(test, REVIEWS))
-        print(name, {key: audit.to_dict()[key] for key in ("examples", "justified", "correct", "controls", "rules")})
+def explainers(folder, model, ontologies=("reviews.omn", None)):
+    """Both are fitted on the same reviews, and audited on the people's labels of others."""
+    network = runpy.run_path(folder / "model.py")
+    fit, test = sample(folder / "fit.csv", FIT_REVIEWS), sample(folder / "test.csv")
+    from_phrases = cemap.label(list(fit["text"]), phrases_of(REVIEWS), model=model)
+    for ontology in ontologies:
+        for source, labels in (("the model's", from_phrases), ("the people's", truth_of(fit, REVIEWS))):
+            given = network["build"](), list(fit["text"]), labels, ontology and folder / ontology, network["CLASSES"]
+            explainer = cemap.fit(*given, preprocess=network["tokenizer"]())
+            audit = explainer.audit(list(test["text"]), truth_of(test, REVIEWS)).to_dict()
+            shown = {key: audit[key] for key in ("examples", "justified", "correct", "controls", "rules")}
+            print(f"{ontology or 'Learned rules'}, {source} labels: {shown}")
 
 
 if __name__ == "__main__":
