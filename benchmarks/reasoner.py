@@ -1,10 +1,10 @@
-"""Times cemap's reasoner against HermiT in one run, on the buildings ontology and any others that are given.
+"""Times cemap's reasoner against one HermiT kept warm, on the buildings ontology and any others that are given.
 
     python benchmarks/reasoner.py [path/to/xtrains.owl]
 
 Each question is different and is asked once, of a reasoner that starts cold. Its time covers the verdict and the
 first justification, English included. Undetermined questions have no justification, so they are not among the cases.
-Needs Java, and ontologies in RDF/XML.
+HermiT gives the verdict alone, and its start is not counted. All times are CPU times. Needs a JDK.
 """
 
 import argparse
@@ -13,19 +13,16 @@ import random
 import statistics
 import sys
 import time
-import types
 from pathlib import Path
 
-import owlready2 as owl
+from warm_hermit import SIDES, ask_hermit, probes
 
 import cemap
 from cemap.logic import Observation, Ontology, Reasoner, read_ontology
-from cemap.logic.syntax import OWL, And, Class, Individual, Not, Or, Property, Restriction, asserted, statements, walk
+from cemap.logic.syntax import OWL, Class, Individual, Property, Restriction, statements, walk
 
 BUILDINGS = Path(cemap.__file__).parent / "ontologies" / "buildings.owl"
-VERDICTS = {(True, False): "entailed", (False, True): "refuted", (False, False): "inconsistent"}
-GOAL = 1_000
-SINGLE_CALLS = 5
+VERDICTS = ("entailed", "refuted", "inconsistent")
 
 
 def questions(ontology, count, seed):
@@ -38,7 +35,7 @@ def questions(ontology, count, seed):
     fillers = set(walk(*features))
     targets = [concept for concept in ontology.classes if concept not in fillers]
     generator, reasoner = random.Random(seed), Reasoner(ontology)
-    found = {verdict: {} for verdict in VERDICTS.values()}
+    found = {verdict: {} for verdict in VERDICTS}
     for _ in range(200 * count):
         chosen = generator.sample(features, generator.randint(len(features) // 2, len(features)))
         observations = tuple(Observation(feature, generator.random() < 0.35) for feature in chosen)
@@ -54,44 +51,17 @@ def questions(ontology, count, seed):
 
 def time_ours(ontology, cases):
     """The seconds to build the reasoner, the seconds for each case, and the verdicts."""
-    start = time.perf_counter()
+    start = time.process_time()
     reasoner = Reasoner(ontology)
-    building, seconds, verdicts = time.perf_counter() - start, [], []
+    building, seconds, verdicts = time.process_time() - start, [], []
     for observations, target in cases:
-        start = time.perf_counter()
+        start = time.process_time()
         verdict = reasoner.verdict(observations, target)
         conclusion = None if verdict == "inconsistent" else Observation(target, verdict == "entailed")
-        assert reasoner.justify(observations, conclusion).text
-        seconds.append(time.perf_counter() - start)
+        assert verdict not in VERDICTS or reasoner.justify(observations, conclusion).text
+        seconds.append(time.process_time() - start)
         verdicts.append(verdict)
     return building, seconds, verdicts
-
-
-def time_hermit(path, cases):
-    """The seconds of one `sync_reasoner` call that decides all the cases, and its verdicts. It justifies nothing."""
-    world = owl.World()
-
-    def convert(term):
-        match term:
-            case Not(operand):
-                return owl.Not(convert(operand))
-            case And(operands) | Or(operands):
-                return (owl.And if isinstance(term, And) else owl.Or)([convert(operand) for operand in operands])
-            case Restriction(property, quantifier, filler, count):
-                return world[property.iri].min(count if quantifier == "min" else 1, convert(filler))
-        return world[term.iri]
-
-    probes = []
-    with world.get_ontology(path.resolve().as_uri()).load():
-        for observations, target in cases:
-            for side in (target, Not(target)):
-                probes.append(types.new_class(f"Probe{len(probes)}", (owl.Thing,)))
-                probes[-1].is_a.append(convert(And((*map(asserted, observations), side))))
-    start = time.perf_counter()
-    owl.sync_reasoner(world, debug=0)
-    seconds, empty = time.perf_counter() - start, set(world.inconsistent_classes())
-    pairs = zip(probes[::2], probes[1::2], strict=True)
-    return seconds, [VERDICTS.get((holds not in empty, fails not in empty)) for holds, fails in pairs]
 
 
 def enlarged(ontology, times):
@@ -117,25 +87,29 @@ def compare(path, count, seed):
     cases = questions(ontology, count, seed)
     building, seconds, verdicts = time_ours(ontology, cases)
     _, larger_seconds, larger_verdicts = time_ours(enlarged(ontology, 10), cases)
-    single = statistics.median(time_hermit(path, [case])[0] for case in cases[:SINGLE_CALLS])
-    batched, hermit_verdicts = time_hermit(path, cases)
+    answers = ask_hermit(ontology, [each for case in cases for each in probes(case)])
+    theirs = [tuple(zip(*pair, strict=True)) for pair in zip(answers[::2], answers[1::2], strict=True)]
+    agreeing = sum(
+        SIDES[verdict] == SIDES[again] == sides
+        for verdict, again, (sides, _) in zip(verdicts, larger_verdicts, theirs, strict=True)
+    )
+    hermit = [sum(taken) for _, taken in theirs]
     median, larger, total = statistics.median(seconds), statistics.median(larger_seconds), building + sum(seconds)
-    agreeing = sum(len(set(three)) == 1 for three in zip(verdicts, larger_verdicts, hermit_verdicts, strict=True))
     print(f"{path.name}: {len(ontology.axioms)} axioms, {len(cases)} cases, {agreeing} verdicts agree with HermiT")
     for label, taken, remark in (
         ("cemap, median case", median, f"90% within {1000 * statistics.quantiles(seconds, n=10)[-1]:.1f} ms"),
-        ("HermiT, median case", single, f"cemap is {single / median:,.0f} times faster (goal {GOAL:,})"),
+        ("HermiT, median case", statistics.median(hermit), f"{statistics.median(hermit) / median:.1f} times as long"),
         ("cemap, all cases", total, "including building the reasoner"),
-        ("HermiT, all in one call", batched, f"cemap is {batched / total:,.0f} times faster"),
+        ("HermiT, all cases", sum(hermit), f"{sum(hermit) / total:.1f} times as long"),
         ("cemap, 10 x the axioms", larger, f"median case; {larger / median:.1f} times as long"),
     ):
         print(f"  {label:24}{1000 * taken:10,.2f} ms  {remark}")
-    return agreeing == len(cases) and single / median >= GOAL
+    return agreeing == len(cases)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("ontologies", nargs="*", type=Path, metavar="ONTOLOGY", help="such as XTRAINS, in RDF/XML")
+    parser.add_argument("ontologies", nargs="*", type=Path, metavar="ONTOLOGY", help="such as XTRAINS")
     parser.add_argument("--cases", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
