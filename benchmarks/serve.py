@@ -1,10 +1,12 @@
 """The service against an empty Serve application of the same shape, and its batch route against `explain_batch`.
 
-    python benchmarks/serve.py [RUN_FOLDER] [--json]
+    python benchmarks/serve.py [RUN_FOLDER] [--tuned] [--json]
 
 The empty application has a FastAPI route in front of three deployments that return what they are given. It is measured
 twice: passing each request on by itself, and batching them as cemap does. All are on one Ray, and take turns. It has
-Serve's default settings, while cemap's deployments turn Serve's extra threads off.
+Serve's default settings, while cemap's deployments turn Serve's extra threads off; `--tuned` does so for both.
+The processor time of a request is that of the clients, Serve's proxy and the application's replicas. Other work on the
+machine disturbs it less than it does the clock.
 """
 
 import argparse
@@ -14,6 +16,7 @@ import time
 from pathlib import Path
 
 import aiohttp
+import psutil
 from fastapi import FastAPI, Request
 from ray import serve
 from serving_load import bundle_and_samples, free_port, load
@@ -21,24 +24,24 @@ from serving_load import bundle_and_samples, free_port, load
 import cemap
 from cemap.ray_runtime.private_serve import QUIET, private_serve
 from cemap.serving.application import application
-from cemap.serving.deployments import Deployment
+from cemap.serving.deployments import LIGHT, Deployment
 from cemap.serving.settings import Settings
 
 ROUNDS, CLIENTS = 5, 32
 ALONE, TOGETHER, BATCHES = 40, 256, 2  # requests in a round
 
-LIGHT = {"num_cpus": 0.2}
+DEFAULT = {"num_cpus": LIGHT["num_cpus"]}
 
 api = FastAPI()
 
 
-@serve.deployment(ray_actor_options=LIGHT, max_ongoing_requests=CLIENTS)
+@serve.deployment(max_ongoing_requests=CLIENTS)
 class Idle(Deployment):
     async def __call__(self, values):
         return values
 
 
-@serve.deployment(ray_actor_options=LIGHT, max_ongoing_requests=2**16)
+@serve.deployment(max_ongoing_requests=2**16)
 @serve.ingress(api)
 class Front(Deployment):
     def __init__(self, *steps):
@@ -71,6 +74,12 @@ def per_second(count, work, *arguments):
     return count / (time.perf_counter() - start)
 
 
+def processor_seconds(application):
+    names, here = (f":{application}:", "ProxyActor"), psutil.Process()
+    serving = [each for each in here.children(recursive=True) if any(n in str(each.cmdline()) for n in names)]
+    return sum(sum(each.cpu_times()[:2]) for each in (here, *serving))
+
+
 def one_round(port, route, explainer, files):
     def sender(path, body):
         async def send(session, number):
@@ -86,7 +95,9 @@ def one_round(port, route, explainer, files):
     for name, path in {"cemap": route, "empty": "/empty/plain", "empty_batching": "/empty/batching"}.items():
         send = sender(path, lambda number: files[number % len(files)])
         figures[f"{name}_ms"] = 1000 * statistics.median(load(port, 1, ALONE, send))
+        before = processor_seconds(app := name.partition("_")[0])
         figures[f"{name}_per_second"] = per_second(TOGETHER, load, port, CLIENTS, TOGETHER, send)
+        figures[f"{name}_processor_ms"] = 1000 * (processor_seconds(app) - before) / TOGETHER
     inputs = BATCHES * len(files)
     figures["batch_route_per_second"] = per_second(inputs, load, port, 1, BATCHES, sender(f"{route}-batch", form))
     figures["in_process_per_second"] = per_second(inputs, explainer.explain_batch, files * BATCHES)
@@ -95,6 +106,7 @@ def one_round(port, route, explainer, files):
         "throughput_ratio": ("cemap_per_second", "empty_per_second"),
         "latency_ratio_to_batching": ("cemap_ms", "empty_batching_ms"),
         "throughput_ratio_to_batching": ("cemap_per_second", "empty_batching_per_second"),
+        "processor_ratio_to_batching": ("empty_batching_processor_ms", "cemap_processor_ms"),
         "batch_ratio": ("batch_route_per_second", "in_process_per_second"),
     }
     return figures | {name: figures[ours] / figures[theirs] for name, (ours, theirs) in ratios.items()}
@@ -103,12 +115,15 @@ def one_round(port, route, explainer, files):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run", type=Path, nargs="?", default=Path("runs/demo"))
+    parser.add_argument("--tuned", action="store_true")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     (bundle, files), port = bundle_and_samples(arguments.run), free_port()
     with private_serve("127.0.0.1", port):
         serve.run(application(Settings((str(bundle),))), name="cemap", logging_config=QUIET)
-        empty = Front.bind(*(Idle.options(name=name).bind() for name in ("First", "Second", "Third")))
+        actor = {"ray_actor_options": LIGHT if arguments.tuned else DEFAULT}
+        steps = [Idle.options(name=name, **actor).bind() for name in ("First", "Second", "Third")]
+        empty = Front.options(**actor).bind(*steps)
         serve.run(empty, name="empty", route_prefix="/empty", logging_config=QUIET)
         explainer, route = cemap.load(bundle), f"/v1/bundles/{bundle.name}/explain"
         _, *rounds = (one_round(port, route, explainer, files) for _ in range(1 + ROUNDS))  # the first warms up
