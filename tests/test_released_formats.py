@@ -40,6 +40,19 @@ def test_a_version_2_bundle_answers_as_it_did_when_it_was_saved(method, tmp_path
         assert rounded(without_new_keys(now["evidence"], then["evidence"])) == rounded(then["evidence"])
 
 
+def test_a_version_3_bundle_keeps_its_tokeniser_rules_local_mappers_and_what_if(tmp_path):
+    model, then = f"{DATA / 'words_model.py'}:Words", json.loads((DATA / "bundle-v3-explanation.json").read_text())
+    cemap.load(DATA / "bundle-v3", model).save(tmp_path / "again")
+    for folder in (DATA / "bundle-v3", tmp_path / "again"):
+        explainer = cemap.load(folder, model)
+        now = explainer.explain(then["input"]).to_dict()
+        for key in ("output", "observations", "evidence"):
+            assert rounded(without_new_keys(now[key], then["explanation"][key])) == rounded(then["explanation"][key])
+        assert (len(explainer.rules), now["justifications"][0]["support"]) == (5, 30)
+        assert rounded(explainer.what_if([then["input"]], {"colour": "red"}).tolist()) == rounded(then["what_if"])
+        assert explainer.explain("the green light is blue", heat_maps=True).highlights["Blue"][0].start == 19
+
+
 def without_new_keys(now, then):
     if isinstance(then, dict):
         return {key: without_new_keys(now[key], then[key]) for key in then}

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cemap.explain.audit import Audit
 
 SurrogateMethod = Literal["soft_tree", "grey_box", "action_influence"]
-Truth = Mapping[str, bool | int | None]
+Truth = Mapping[str, bool | float | None]
 Values = Mapping[str, str | float | bool]  # by the heading of a column of labels
 
 

@@ -96,7 +96,6 @@ class Answerer:
         reliance = reliance_on and reliance_on(decide(justifier.outputs, scores, options))
         explanation = justifier.explain(scores, probabilities, options, reliance=reliance)
         weak = [self._weak[each.concept] for each in explanation.evidence.observations if each.concept in self._weak]
-        warnings = tuple(
-            filter(None, [note, UNFAMILIAR if is_unfamiliar else None, weak and WEAK.format(listed(weak))])
-        )
+        said = note, UNFAMILIAR if is_unfamiliar else None, WEAK.format(listed(weak)) if weak else None
+        warnings = tuple(filter(None, said))
         return replace(explanation, warnings=(*explanation.warnings, *warnings)) if warnings else explanation

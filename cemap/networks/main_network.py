@@ -81,8 +81,8 @@ class MainNetwork:
             groups = self.input.groups(batch)
             readings = [self._read_group(take(batch, rows), inner) for rows in groups]
             order = np.concatenate(groups).argsort()
-            for name, values in parts.items():
-                values.append(np.concatenate([each[name] for each in readings])[order])
+            for name, pieces in parts.items():
+                pieces.append(np.concatenate([each[name] for each in readings])[order])
         values = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
         return self.outputs.scores(torch.from_numpy(values[OUTPUT.name])).numpy(), Activations(self.fingerprint, values)
 

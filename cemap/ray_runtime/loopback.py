@@ -10,7 +10,7 @@ from pathlib import Path
 import ray
 from ray._common.tls_utils import add_port_to_grpc_server
 from ray._private import ray_constants
-from ray._raylet import Config
+from ray._raylet import Config  # type: ignore[attr-defined]
 
 from cemap.errors import CemapError
 from cemap.ray_runtime.retries import in_brief

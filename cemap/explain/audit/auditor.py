@@ -76,7 +76,7 @@ def audit(
     refits = network.outputs.kind != "action" and (stored is None or (new and len(rows) >= ENOUGH_TO_REFIT))
     watched = watched_layers(network, next(batches(inputs, network.input, rows[:3]))) if refits else None
     taps = [*familiarity.taps, *response_taps(bundle), *(watched.taps if watched else ())]
-    panels = {name: Panel(mappers) for name, mappers in {"mappers": bundle.mappers, **bundle.controls}.items()}
+    panels = {name: Panel(mappers) for name, mappers in [("mappers", bundle.mappers), *bundle.controls.items()]}
     untrained = {"untrained": panels.pop("untrained")} if "untrained" in panels else {}
     scores, readings, activations = read_all(network, panels, taps, inputs, rows)
     if untrained:

@@ -96,7 +96,8 @@ def concept_use(justifier: Justifier, response: Response, sample: Sample) -> tup
     use, shortcuts = {}, []
     for bit, concept in enumerate(justifier.concepts):
         # Where other concepts had to change too, they may be what changed the output.
-        fewest, groups = min((count for count, *_ in strays[bit]), default=0), defaultdict(list)
+        fewest = min((count for count, *_ in strays[bit]), default=0)
+        groups: dict[tuple[bool, int, bool], list[bool]] = defaultdict(list)
         for count, group, has_changed in strays[bit]:
             groups[group] += [has_changed] * (count == fewest)
         use[concept] = {"follows": share(follows[bit]), "strays": share(chain.from_iterable(groups.values()))}
@@ -143,7 +144,7 @@ def dependence(
     truths = response.changes.answers(sample.worlds)[answers.rows]
     states = response.states(sample.scores, sample.activations)[answers.rows]
     members = [replace(response, usual=member) for member in response.usual.members()]
-    found = []
+    found: list[dict[str, Any]] = []
     for number, concept in enumerate(concepts):
         attribute = next(each for each in attributes if concept in each.concepts)
         for holds in (True,) if len(attribute.values) > 1 else (True, False):

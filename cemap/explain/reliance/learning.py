@@ -50,7 +50,8 @@ def fit_response(justifier: Justifier, attributes: Sequence[Attribute], watched:
     outputs, worlds = justifier.outputs, sample.worlds
     clashes = find_clashes(justifier, attributes, sample.labels)
     changes = Changes(justifier.columns, attributes, worlds.mean(axis=0), clashes)
-    head = watched.last_maps and _head(watched.last_maps, sample.activations, logits_of(outputs, sample.scores))
+    logits = logits_of(outputs, sample.scores)
+    head = _head(watched.last_maps, sample.activations, logits) if watched.last_maps else None
     states = states_of(outputs, head, sample.scores, sample.activations)
     usual = regress(worlds, states, width=32, penalty=0.3, rate=0.04)
     response = Response(outputs, changes, head, usual, np.zeros(states.shape[1]), np.ones(worlds.shape[1]))

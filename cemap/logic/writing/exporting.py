@@ -113,7 +113,7 @@ def _serialized(graph: Any, prefixes: dict[str, str], format: str) -> str:
 
 
 def _as_graph(parsed: Any) -> Any:
-    from pyhornedowl import model
+    import pyhornedowl.model as model
     from rdflib import OWL, RDF, BNode
 
     for number, each in enumerate(parsed.get_components()):
@@ -135,7 +135,7 @@ def _as_graph(parsed: Any) -> Any:
 
 def _from_graph(graph: Any, ontology: Ontology) -> Any:
     """horned skips whatever is not declared, and files written by hand declare little."""
-    from pyhornedowl import model
+    import pyhornedowl.model as model
     from rdflib import OWL, RDF, BNode, URIRef
 
     declarations = horned.from_text(functional_syntax(Ontology(ontology.entities, ())), "functional")
@@ -173,7 +173,7 @@ def _from_graph(graph: Any, ontology: Ontology) -> Any:
 
 
 def _one_ontology(parts: Sequence[Any], iri: str, prefixes: dict[str, str]) -> Any:
-    from pyhornedowl import model
+    import pyhornedowl.model as model
 
     version = next((part.get_version_iri() for part in parts if str(part.get_iri()) == iri), None)
     whole = horned.parse(f"Ontology(<{iri}> {f'<{version}>' if version else ''})", "ofn", "functional syntax")

@@ -69,7 +69,7 @@ class FusedPass:
         like, (members, n, width) = self._like, request.inputs.shape
         inputs, mix, matrix = request.inputs.contiguous(), request.mix.contiguous(), request.parameters.matrix
         labels = None if request.labels is None else request.labels.contiguous()
-        gradients = request.gradients and request.gradients.matrix
+        gradients = request.gradients.matrix if request.gradients else None
         # C checks nothing, so it must be given what it expects.
         assert (members, width, len(mix)) == (len(like), self._blueprint.inputs, members)
         assert all(each is None or (each.shape == like.shape and each.is_contiguous()) for each in (matrix, gradients))

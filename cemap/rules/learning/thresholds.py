@@ -1,6 +1,7 @@
 """Where to cut columns of numbers, so that rules over the parts can foretell the network's answers."""
 
 import math
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -52,5 +53,5 @@ def _rounded(cut: float, known: np.ndarray) -> float:
     """The number with the fewest digits that moves at most one input in 200 to the other side."""
     if (known == known.round()).all():
         cut = math.floor(cut)
-    place = np.searchsorted(known, cut, "right")
-    return roundest(cut, lambda number: abs(np.searchsorted(known, number, "right") - place) <= len(known) // 200)
+    place = bisect(known, cut)
+    return roundest(cut, lambda number: abs(bisect(known, number) - place) <= len(known) // 200)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from cemap.api.comparison import compare
+from cemap.api.comparison import MethodFigures, compare
 from cemap.bundle.bundle import Bundle, write_bundle
 from cemap.bundle.manifest import Manifest, open_manifest, whole_manifest
 from cemap.explain.reliance import FILES
@@ -75,7 +75,7 @@ class Assembly:
         bundle = with_reliance_from(self._bundle(), [subject.splits["train"], subject.splits["validation"]])
         for name in bundle.attachments.keys() & FILES:
             (self.stage.folder / name).write_bytes(bundle.attachments[name])
-        rows: Sequence[dict[str, Any]] = ()
+        rows: Sequence[MethodFigures] = ()
         if bundle.surrogates.keys() - {"action_influence"}:
             train, test = (stored_inputs(subject.splits[part]) for part in ("train", "test"))
             rows = compare(bundle, train, test, subject.arena, derive_seed(subject.seed, "comparison"))

@@ -93,7 +93,9 @@ def _found_or_made(client: "MlflowClient", name: str, artifacts: str | None) -> 
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run may have made it just now.
                 raise
-    return client.get_experiment_by_name(name)
+    experiment = client.get_experiment_by_name(name)
+    assert experiment
+    return experiment
 
 
 def _restored(client: "MlflowClient", experiment: "Experiment") -> "Experiment":

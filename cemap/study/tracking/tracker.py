@@ -146,7 +146,7 @@ class Tracker:
             self._log(key, member or title.main_class + level, {"purpose": "group"}, {}, {}, tags)
         return self._runs.get(key, "")  # There is none once MLflow has failed.
 
-    def _try(self, log: Callable[[], None]) -> None:
+    def _try(self, log: Callable[[], object]) -> None:
         if self._failure:
             return
         try:
