@@ -43,6 +43,10 @@ def test_the_tutorial_leads_from_a_model_to_a_served_explanation(tmp_path, monke
         assert httpx.post(url.replace("http://127.0.0.1:8000", address), files=files, timeout=60).json()["text"] == text
 
 
+def test_the_readme_opens_with_code_from_the_tutorial():
+    assert blocks(ROOT / "README.md")[0] in blocks(ROOT / "docs" / "tutorial.md")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):

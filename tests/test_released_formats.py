@@ -51,6 +51,7 @@ def test_a_version_3_bundle_keeps_its_tokeniser_rules_local_mappers_and_what_if(
         assert (len(explainer.rules), now["justifications"][0]["support"]) == (5, 30)
         assert rounded(explainer.what_if([then["input"]], {"colour": "red"}).tolist()) == rounded(then["what_if"])
         assert explainer.explain("the green light is blue", heat_maps=True).highlights["Blue"][0].start == 19
+        assert "finds that its colour is green cannot" in explainer.explain(then["input"], heat_maps=True).warnings[0]
 
 
 def without_new_keys(now, then):

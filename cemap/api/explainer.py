@@ -115,7 +115,7 @@ class Explainer:
             output=output, why_not=why_not, legal=legal, method=method, heat_maps=heat_maps, explored=explored
         )
         by_ontology = chosen_method(self._bundle.methods, options) == "ontology"
-        network, mappers = self._bundle.network, self._bundle.mappers
+        network = self._bundle.network
         network.require_unchanged()
         if network.outputs.kind != "action" and (truth is not None or explored is not None):
             raise CemapError("truth and explored apply only to an agent. To check a classifier's reasons, audit it.")
@@ -129,7 +129,7 @@ class Explainer:
                 asked = [options if truth is None else replace(options, truth=next(truths)) for _ in rows]
                 answers = self._answerer.answers(scores, self._reader.read(activations), rows, asked)
                 found: list[Any] = [answer(network.input.note(row)) for answer, row in zip(answers, rows, strict=True)]
-                explanations += with_heat_maps(network, mappers, batch, found) if heat_maps and by_ontology else found
+                explanations += with_heat_maps(self._bundle, batch, found) if heat_maps and by_ontology else found
         return explanations
 
     def what_if(self, xs: Inputs, changes: Values | Sequence[Values]) -> NDArray[np.float64]:

@@ -13,9 +13,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate
 
+from cemap.bundle.bundle import Bundle
 from cemap.errors import CemapError
 from cemap.explain.explanation import Explanation, Highlight
 from cemap.explain.gradient_maps import SIDE, gradient_maps
+from cemap.logic import Observation, Ontology
+from cemap.logic.english.phrases import statement
 from cemap.mapping.local.head import Positions
 from cemap.mapping.mapper import Mapper
 from cemap.networks.inputs import Batch, take
@@ -29,14 +32,13 @@ LEAST_IN_TEXT = 0.5  # of the weight; the rest is on special tokens, which stand
 Maps = dict[str, list[Any]]  # by concept: a heat map's rows from the top, or a text's highlights
 
 
-def with_heat_maps(
-    network: MainNetwork, mappers: Sequence[Mapper], batch: Batch, explanations: Sequence[Explanation]
-) -> list[Explanation]:
-    wanted, results = list(map(cited, explanations)), []
+def with_heat_maps(bundle: Bundle, batch: Batch, explanations: Sequence[Explanation]) -> list[Explanation]:
+    network, wanted, results = bundle.network, list(map(cited, explanations)), []
     for explanation, concepts, maps in zip(
-        explanations, wanted, scaled_maps(network, mappers, batch, wanted), strict=True
+        explanations, wanted, scaled_maps(network, bundle.mappers, batch, wanted), strict=True
     ):
-        explanation = replace(explanation, warnings=(*explanation.warnings, *unmapped(concepts, maps)))
+        warnings = (*explanation.warnings, *unmapped(bundle.ontology, concepts, maps))
+        explanation = replace(explanation, warnings=warnings)
         if network.input.form == "text":
             spans = {concept: [Highlight(**span) for span in found] for concept, found in maps.items()}
             results.append(replace(explanation, highlights=spans))
@@ -51,13 +53,10 @@ def cited(explanation: Explanation) -> dict[str, float]:
     return {claim.concept: claim.probability for claim in claims if claim.holds}
 
 
-def unmapped(wanted: Mapping[str, float], maps: Maps) -> list[str]:
+def unmapped(ontology: Ontology, wanted: Mapping[str, float], maps: Maps) -> list[str]:
     """Warnings for an explanation."""
-    return [
-        f"Where the network finds “{name}” cannot be told reliably, so it is not marked."
-        for name in wanted
-        if name not in maps
-    ]
+    said = (statement(ontology, [Observation(ontology.parse(name), True)]) for name in wanted if name not in maps)
+    return [f"Where the network finds that {each} cannot be told reliably, so it is not marked." for each in said]
 
 
 def scaled_maps(

@@ -61,7 +61,7 @@ class Service:
             if options.heat_maps:
                 (maps,) = await ask(self.batcher.network.heat_maps, name, stacked([x]), [answer.cited])
                 added["highlights" if spec.form == "text" else "heat_maps"] = maps
-                warnings += unmapped(answer.cited, maps)
+                warnings += unmapped(self.bundles[name].ontology, answer.cited, maps)
         if not (added or warnings):
             return answer.json
         found = json.loads(answer.json)
