@@ -277,9 +277,11 @@ def test_a_damaged_image_is_named(project):
         again(project)
 
 
-def test_an_input_that_the_model_fails_on_is_named(project):
+@pytest.mark.parametrize(("checked_first", "name"), [(COUNT, "Row 101 of the inputs"), (8, r"101\.npz")])
+def test_an_input_that_the_model_fails_on_is_named(project, monkeypatch, checked_first, name):
+    monkeypatch.setattr("cemap.fitting.problem.MOST_ROWS", checked_first)
     as_dictionaries(project, blue=np.where(np.arange(COUNT) == 101, 7, 0))
-    with pytest.raises(CemapError, match=r"101\.npz: The model fails on an input, with IndexError"):
+    with pytest.raises(CemapError, match=f"{name}: The model fails on an input, with IndexError"):
         again(project)
 
 
