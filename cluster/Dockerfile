@@ -21,7 +21,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY cemap cemap
 # The autoscaler needs boto3, and so does MLflow for artifacts in S3.
 # The study files are left in /opt/cemap/jobs.
-RUN pip install --no-cache-dir --constraint constraints.txt '.[render]' boto3 \
+RUN pip install --no-cache-dir --constraint constraints.txt '.[render,gym,huggingface]' boto3 \
     && rm -r cemap \
     && cemap init paper jobs
 

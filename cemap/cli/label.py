@@ -67,15 +67,16 @@ def _require_replaceable(out: Path) -> None:
 
 
 def _inputs(path: Path, column: str | None) -> Any:
+    from cemap.domains.custom.parquet import holds_arrays
     from cemap.domains.custom.sources import open_source
     from cemap.inputs.files import decoded_text
-    from cemap.inputs.sheets import read_frame
+    from cemap.inputs.sheets import is_sheet, read_frame
 
     if not path.exists():
         raise CemapError(f"The inputs {path} do not exist.")
     if path.suffix.lower() == ".txt" and path.is_file():
         return [line.strip() for line in io.StringIO(decoded_text(path.read_bytes()).rstrip(), newline=None)]
-    if path.suffix.lower() in (".csv", ".tsv") and column is None:
+    if is_sheet(path) and column is None and not (path.suffix.lower() == ".parquet" and holds_arrays(path, ())):
         names = list(read_frame(path, None).columns)
         column = next((name for name in names if name.lower() == "text"), None)
         if column is None and len(names) > 1:

@@ -77,11 +77,6 @@ class Tap:
         }
         return "@".join([self.layer, *(mark for mark, applies in marks.items() if applies)])
 
-    @property
-    def editable(self) -> bool:
-        """Whether the layer's main tensor is what the tap reads, with one entry of its batch's axis for each input."""
-        return self.padding != "packed" and self.layout is None
-
     def channels_first(self, output: Tensor) -> Tensor:
         """A view (n, channels, positions...)."""
         if self.layout:

@@ -82,11 +82,6 @@ def activations_table(ids: pa.ChunkedArray, activations: Activations) -> pa.Tabl
     return pa.table({"id": ids, **vectors})
 
 
-def activations_width(stage: Stage, taps: Sequence[str]) -> int:
-    schema = stage.parts[0].parquet().schema_arrow
-    return sum(schema.field(name).type.list_size for name in taps)
-
-
 def read_activations(stages: Sequence[Stage], ids: Sequence[str], taps: Sequence[str]) -> Activations:
     """The activations of these examples, in their order."""
     (network,) = {stage.manifest["network"] for stage in stages}

@@ -115,10 +115,12 @@ def test_blank_and_noisy_images_get_a_warning_and_ordinary_ones_seldom_do(honest
     assert flagged == honest.audit(IMAGES, LABELS).unfamiliar["share"] <= 0.02
 
 
-def test_a_bias_in_a_rare_output_is_not_lost_among_the_other_inputs():
+@pytest.mark.parametrize("by_class", [False, True])
+def test_a_bias_in_a_rare_output_is_not_lost_among_the_other_inputs(by_class):
     """The network says Go for 3% of inputs, and never without blue. Among all inputs, that is few strays."""
     random = np.random.default_rng(0)
-    lit = random.random((1500, 3)) < (0.2, 0.2, 0.75)
+    lit = random.random((3000 if by_class else 1500, 3)) < (0.2, 0.2, 0.75)
+    lit = lit[lit.all(axis=1).argsort(kind="stable")] if by_class else lit  # as a folder for each class gives them
     inputs = (lit + random.normal(0, 0.03, lit.shape)).astype(np.float32)
     model = nn.Sequential(nn.Linear(3, 3), nn.ReLU(), nn.Linear(3, 1))
     values = torch.eye(3), torch.zeros(3), torch.full((1, 3), 8.0), torch.tensor([-20.0])

@@ -181,11 +181,12 @@ def test_a_models_own_code_is_never_run(text_model, tmp_path):
 def test_the_command_writes_what_python_returns(text_model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     pd.DataFrame({"stars": 3, "Text": TEXTS}).to_csv("reviews.csv", sep=";", index=False)
+    pd.DataFrame({"stars": 3, "Text": TEXTS}).to_parquet("reviews.parquet")
     (tmp_path / "reviews.txt").write_text("\r\n".join(TEXTS), "utf-8-sig", newline="")
     lines = [f'{name} = "{phrase}"' for name, phrase in FOOD.items()]
     (tmp_path / "concepts.toml").write_text("\n".join([f"model = '{text_model}'", *lines]), "utf-8-sig")
     expected = cemap.label(TEXTS, FOOD, model=text_model)
-    for inputs in ("reviews.csv", "reviews.txt"):
+    for inputs in ("reviews.csv", "reviews.parquet", "reviews.txt"):
         assert main(["label", inputs, "concepts.toml", "--out", "labels.csv", "--json"]) == 0
         pd.testing.assert_frame_equal(pd.read_csv("labels.csv"), expected, check_dtype=False)
         assert json.loads(capsys.readouterr().out)["concepts"]["Good"]["empty"] == expected["Good"].isna().sum()

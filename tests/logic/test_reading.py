@@ -1,5 +1,6 @@
 import codecs
 import dataclasses
+import gzip
 import os
 import pickle
 import shutil
@@ -238,6 +239,12 @@ def test_imports_are_found_locally_and_stored_with_the_ontology(save, tmp_path, 
     moved = shutil.move(stored.parent, tmp_path / "bundle" / "moved") / stored.name
     assert read_ontology(moved).fingerprint == ontology.fingerprint
     assert sorted(path.name for path in moved.parent.iterdir()) == ["catalog-v001.xml", "import-1.owl", "ontology.owl"]
+
+
+def test_a_gzipped_import_is_found(save, tmp_path):
+    (tmp_path / "part.owl.gz").write_bytes(gzip.compress(PART.encode()))
+    ontology = read_ontology(save(importing("http://example.org/part", ":A rdfs:subClassOf :B.")))
+    assert ask(ontology, "A", "C")[0] == "entailed"
 
 
 def test_a_missing_import_is_named(save):

@@ -22,6 +22,7 @@ def copy_splits(
     parts: Mapping[str, np.ndarray],
     run: Location,
     progress: Progress,
+    labels_by: str | None,
 ) -> dict[str, Stage]:
     """A stage for each part, keyed by what its files hold and not by when they were written."""
     with progress.step("Check inputs", len(files.ids), "inputs") as advance:
@@ -50,7 +51,7 @@ def copy_splits(
         for part, rows, record in pending:
             stages[part].start()
             _write(stages[part], HELD_OUT[part], files, labels, rows, advance)
-            stages[part].finish(record)
+            stages[part].finish(record | {"labels_by": labels_by})
     return stages
 
 

@@ -102,7 +102,7 @@ class Domain:
             network=SavedNetwork(self._network_stage(context.run), *_from_here(model.factory, self.folder), code),
             layers=self.problem.layers,
             ontology=self.problem.ontology,
-            splits=copy_splits(self.files, labels.columns, self.parts, context.run, context.progress),
+            splits=copy_splits(self.files, labels.columns, self.parts, context.run, context.progress, labels.labels_by),
             citable=tuple(self.problem.citable),
             seed=self.study.seed,
             origin={"domain": "custom", **labels.origin},

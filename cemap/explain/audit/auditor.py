@@ -31,7 +31,7 @@ from cemap.explain.glossary import glossary
 from cemap.explain.justifier import Justifier
 from cemap.explain.options import decide
 from cemap.explain.reliance import familiarity_of, response_of, response_taps
-from cemap.explain.reliance.learning import MOST_INPUTS, Sample, fit_response
+from cemap.explain.reliance.learning import Sample, fit_response, fitted_rows
 from cemap.explain.reliance.response import NO_RESPONSE, Response
 from cemap.explain.reliance.watching import read_all, watched_layers
 from cemap.inputs.batches import batches
@@ -84,9 +84,9 @@ def audit(
     joined = {name: justifier.joined(values) for name, values in readings.items()}
     sample = Sample(table[rows], joined["mappers"], scores, activations)
     cases = _cases(justifier, stored, sample, readings["mappers"], rows, labels, names)
-    response = (
-        fit_response(justifier, bundle.attributes, watched, sample.take(slice(MOST_INPUTS))) if watched else stored
-    )
+    response = stored
+    if watched:
+        response = fit_response(justifier, bundle.attributes, watched, sample.take(fitted_rows(sample.labels)))
 
     figures = _shares(justifier, cases, readings)
     use, shortcuts = concept_use(justifier, response, sample) if response and justifier.has_knowledge else ({}, [])

@@ -46,6 +46,12 @@ class Sample:
         return Sample(self.labels[rows], self.readings[rows], self.scores[rows], self.activations.take(rows))
 
 
+def fitted_rows(labels: np.ndarray) -> np.ndarray:
+    """At most `MOST_INPUTS` of the rows, labelled ones if there are enough."""
+    rows = np.random.default_rng(0).permutation(len(labels))
+    return np.sort(rows[np.argsort(np.isnan(labels[rows]).all(axis=1), kind="stable")[:MOST_INPUTS]])
+
+
 def fit_response(justifier: Justifier, attributes: Sequence[Attribute], watched: Watched, sample: Sample) -> Response:
     outputs, worlds = justifier.outputs, sample.worlds
     clashes = find_clashes(justifier, attributes, sample.labels)

@@ -13,7 +13,7 @@ from cemap.explain.justifier import Justifier
 from cemap.explain.justifiers import justifier_for
 from cemap.explain.reliance.changes import Changes
 from cemap.explain.reliance.familiarity import Cloud, Familiarity, fit_familiarity
-from cemap.explain.reliance.learning import MOST_INPUTS, Sample, fit_response
+from cemap.explain.reliance.learning import Sample, fit_response, fitted_rows
 from cemap.explain.reliance.regression import Regression
 from cemap.explain.reliance.response import Head, Response
 from cemap.explain.reliance.watching import Watched, read_all, watched_layers
@@ -33,7 +33,7 @@ def with_reliance(bundle: Bundle, inputs: Sequence[Any], labels: Mapping[str, np
     """Fits both on these `rows`, which must not be the audit's. `labels` are floats, NaN where unlabelled."""
     network = bundle.network
     table = np.column_stack([labels[mapper.card.concept] for mapper in bundle.mappers])
-    rows = rows[_chosen(table[rows])]
+    rows = rows[fitted_rows(table[rows])]
     watched = watched_layers(network, next(batches(inputs, network.input, rows[:3])))
     scores, readings, activations = read_all(network, {"mappers": Panel(bundle.mappers)}, watched.taps, inputs, rows)
     return with_reliance_on(bundle, watched, Sample(table[rows], readings["mappers"], scores, activations))
@@ -41,7 +41,7 @@ def with_reliance(bundle: Bundle, inputs: Sequence[Any], labels: Mapping[str, np
 
 def with_reliance_on(bundle: Bundle, watched: Watched, sample: Sample) -> Bundle:
     """The same, for inputs that have been through the network and the mappers already."""
-    sample = sample.take(_chosen(sample.labels))
+    sample = sample.take(fitted_rows(sample.labels))
     attachments = {FAMILIARITY: _familiarity_bytes(fit_familiarity(watched.layers, sample.activations))}
     if bundle.network.outputs.kind != "action":  # an agent's choice also depends on what is legal
         justifier, unlabelled = justifier_for(bundle), np.isnan(sample.labels).all(axis=1)
@@ -49,12 +49,6 @@ def with_reliance_on(bundle: Bundle, watched: Watched, sample: Sample) -> Bundle
         sample = replace(sample, readings=justifier.joined(sample.readings)).take(used)
         attachments[RESPONSE] = _response_bytes(fit_response(justifier, bundle.attributes, watched, sample))
     return replace(bundle, attachments={**bundle.attachments, **attachments})
-
-
-def _chosen(labels: np.ndarray) -> np.ndarray:
-    """At most `MOST_INPUTS` of the rows, labelled ones if there are enough."""
-    rows = np.random.default_rng(0).permutation(len(labels))
-    return np.sort(rows[np.argsort(np.isnan(labels[rows]).all(axis=1), kind="stable")[:MOST_INPUTS]])
 
 
 def response_of(bundle: Bundle, justifier: Justifier) -> Response | None:

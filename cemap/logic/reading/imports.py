@@ -30,19 +30,24 @@ def locate(iri: str, importer: Path, main: Path) -> Path:
     neighbours = [
         path
         for folder in folders
-        for path in sorted(folder.iterdir(), key=lambda path: (name not in (path.name, path.stem), path.name))
-        if path.suffix.lower() in _SUFFIXES and path.is_file() and path not in (importer, main)
+        for path in sorted(folder.iterdir(), key=lambda path: (name not in _names(path), path.name))
+        if path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+        if path.is_file() and path not in (importer, main)
     ]
     for path in neighbours:
         if _declares(path, iri):
             return path
     for path in neighbours:
-        if name in (path.name, path.stem):
+        if name in _names(path):
             return path
     raise CemapError(
         f"{importer} imports <{iri}>, which is not in {importer.parent.resolve()}, and cemap never downloads. "
         f"Put a copy of that ontology in the folder, or give its path in {CATALOG}, as Protégé does."
     )
+
+
+def _names(path: Path) -> tuple[str, ...]:
+    return path.name, path.stem, Path(path.name.removesuffix(".gz")).stem
 
 
 def _named_outright(iri: str, folder: Path) -> Iterator[Path]:

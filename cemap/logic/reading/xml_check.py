@@ -8,6 +8,7 @@ from cemap.logic import limits
 from cemap.logic.reading.document import Unreadable
 from cemap.logic.syntax import RDF
 
+_BUILT_IN = ("amp", "lt", "gt", "quot", "apos")
 _OUTSIDE = "its DOCTYPE refers to another file, which cemap never opens. Remove that reference."
 
 
@@ -16,7 +17,7 @@ class XmlSummary:
     root: str = ""
     depth: int = 0
     uses_rdf: bool = False
-    entities: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1))
+    entities: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_BUILT_IN, 1))
 
 
 def check_xml(content: bytes) -> XmlSummary:
@@ -31,7 +32,7 @@ def check_xml(content: bytes) -> XmlSummary:
             raise Unreadable(_OUTSIDE)
         inner = re.findall(r"&([^#;&]+);", value)
         size = len(value) + sum(found.entities.get(other, limits.ENTITY_CHARACTERS) for other in inner)
-        if len(found.entities) > limits.ENTITIES:
+        if len(found.entities) - len(_BUILT_IN) >= limits.ENTITIES:
             raise Unreadable(f"it declares more than {limits.ENTITIES:,} XML entities. Write the IRIs out in full.")
         if size > limits.ENTITY_CHARACTERS:
             raise Unreadable(

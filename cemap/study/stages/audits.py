@@ -40,7 +40,8 @@ def audit_dataset(bundle: Bundle, dataset: Stage, edits: Stage | None = None) ->
     ]
     labels = {name: float_labels(table[name]) for name in concepts}
     inputs, new = StoredInputs(dataset, len(ids)), dataset.key != bundle.origin.get("test")
-    return audit(bundle, justifier_for(bundle), inputs, labels, ids, made_again, new=new)
+    labels_by = dataset.manifest.get("labels_by")
+    return audit(bundle, justifier_for(bundle), inputs, labels, ids, made_again, new=new, labels_by=labels_by)
 
 
 def run_dataset(bundle_folder: Location, key: str | None) -> Stage | None:
