@@ -34,7 +34,10 @@ def camel(words):
 
 
 def cells(arguments, scratch):
-    source, archive = runpy.run_path(arguments.folder / "model.py"), zipfile.ZipFile(arguments.folder / "cells.zip")
+    source, archive = (
+        runpy.run_path(str(arguments.folder / "model.py")),
+        zipfile.ZipFile(arguments.folder / "cells.zip"),
+    )
     (ontology := scratch / "cells.omn").write_text(
         (arguments.folder / "cells.omn").read_text()
         + "\nClass: <http://www.w3.org/2002/07/owl#Thing> SubClassOf: Leukocyte\n"
@@ -54,7 +57,7 @@ def cells(arguments, scratch):
 
 
 def reviews(arguments, scratch):
-    source = runpy.run_path(arguments.folder / "model.py")
+    source = runpy.run_path(str(arguments.folder / "model.py"))
     tokenizer, takes_text = source["tokenizer"](), "learn_rules" in inspect.signature(cemap.fit).parameters
 
     def part(name):

@@ -120,7 +120,7 @@ def reviews(folder, model):
 
 def explainers(folder, model, ontologies=("reviews.omn", None)):
     """Both are fitted on the same reviews, and audited on the people's labels of others."""
-    network = runpy.run_path(folder / "model.py")
+    network = runpy.run_path(str(folder / "model.py"))
     fit, test = sample(folder / "fit.csv", FIT_REVIEWS), sample(folder / "test.csv")
     from_phrases = cemap.label(list(fit["text"]), phrases_of(REVIEWS), model=model)
     for ontology in ontologies:

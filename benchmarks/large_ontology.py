@@ -62,8 +62,10 @@ def compare_konclude(program, ontology, expressions, expected, folder):
         {each.get("IRI") for each in group} for group in ElementTree.parse(result).iterfind("{*}EquivalentClasses")
     )
     empty = next(group for group in groups if NOTHING.iri in group)
-    agreeing = sum((f"urn:probe:{number}" not in empty) == possible for number, possible in enumerate(expected))
-    print(f"Konclude agrees on {agreeing} of {len(expected)} tests")
+    differing = [n for n, possible in enumerate(expected) if (f"urn:probe:{n}" not in empty) != possible]
+    print(f"Konclude agrees on {len(expected) - len(differing)} of {len(expected)} tests")
+    for n in differing:
+        print(f"  only {'cemap' if expected[n] else 'Konclude'} finds this possible: {ontology.show(expressions[n])}")
 
 
 def compare_obo(ontology, path, questions, verdicts):
@@ -86,9 +88,9 @@ def time_fit(path, reading):
 
     import cemap
 
-    torch.manual_seed(0)
     inputs = np.random.default_rng(0).normal(size=(300, 8)).astype("float32")
-    model = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.ReLU(), torch.nn.Linear(16, 2))
+    model = torch.nn.Sequential(torch.nn.Linear(8, 3, bias=False), torch.nn.ReLU(), torch.nn.Linear(3, 2, bias=False))
+    model[0].weight.data, model[2].weight.data = torch.eye(3, 8), torch.tensor([[1.0, 1, 0], [0, 0, 1]])
     kinds = inputs[:, :3].argmax(axis=1)
     labels = pd.DataFrame({name: kinds == kind for kind, name in enumerate(["B cell", "T cell", "neutrophil"])})
     outputs = ["'lymphocyte'", "'granulocyte'"]

@@ -36,7 +36,7 @@ def review_pairs(table):
 
 
 def reviews(arguments):
-    source = runpy.run_path(arguments.folder / "model.py")
+    source = runpy.run_path(str(arguments.folder / "model.py"))
     train, test = (pd.read_csv(arguments.folder / f"{part}.csv") for part in ("fit", "test"))
     model = source["build"]()
     if arguments.keep and arguments.keep.exists():

@@ -70,6 +70,19 @@ def test_either_of_two_sufficient_reasons_counts_as_relied_on(honest):
     assert "hardly relies" not in explanation.text
 
 
+def test_a_reason_is_relied_on_although_its_opposite_gives_the_same_output():
+    """The network says Go when red and green are both lit, or both out."""
+    lit = np.random.default_rng(0).random((400, 2)) < 0.5
+    model = nn.Sequential(nn.Linear(2, 4, bias=False), nn.ReLU(), nn.Linear(4, 1))
+    values = [[1.0, -1], [-1, 1], [1, 0], [0, 1]], [[-12.0, -12, 0, 0]], [6.0]
+    for parameter, value in zip(model.parameters(), values, strict=True):
+        parameter.data = torch.tensor(value)
+    explainer = cemap.fit(model, lit.astype(np.float32), {"Red": lit[:, 0], "Green": lit[:, 1]}, outputs="Go")
+    explanation = explainer.explain([1.0, 1.0])
+    assert [claim.effect for claim in explanation.reason.observations] == pytest.approx([1, 1], abs=0.1)
+    assert "hardly relies" not in explanation.text
+
+
 def test_a_saved_bundle_keeps_its_response_and_an_old_one_says_that_it_has_none(honest, tmp_path, stored_bundle):
     honest.save(tmp_path / "bundle")
     loaded = cemap.load(tmp_path / "bundle", lights.network())

@@ -69,6 +69,23 @@ def test_saturation_proves_what_it_says_and_owns_up_to_what_it_misses(flavour, f
     assert proofs > 10
 
 
+def test_a_brief_saturation_carries_a_disjointness_down_the_parts_of_parts(manchester, monkeypatch):
+    monkeypatch.setattr(limits, "LARGE", 0)
+    monkeypatch.setattr(limits, "FAR_REACHING", -1)
+    ontology = manchester("""
+        ObjectProperty: partOf Characteristics: Transitive InverseOf: hasPart
+        ObjectProperty: hasPart
+        Class: Cell
+        Class: Outside
+        Class: Matrix SubClassOf: partOf some Outside
+        Class: Tissue SubClassOf: hasPart some Matrix
+        Class: Membrane SubClassOf: hasPart some Tissue
+        DisjointClasses: partOf some Cell, partOf some Outside
+    """)
+    assert Reasoner(ontology).coverage.is_brief
+    assert ask(ontology, "Cell", "Membrane")[0] == "refuted"
+
+
 @pytest.fixture
 def cells(manchester):
     """A tree of 400 kinds of cell. Each has a part of its own kind, and is what some process makes."""

@@ -34,6 +34,12 @@ def test_chance_gives_no_rule(seed):
     assert not rules(dict(zip(FLAGS, random.random((12, 600)) < 0.5, strict=True)), random.random(600) < 0.3)
 
 
+def test_concepts_that_matter_only_together_are_found():
+    table = np.random.default_rng(0).random((12, 600)) < 0.5
+    found = rules(dict(zip(FLAGS, table, strict=True)), table[3] == table[7])
+    assert found == {frozenset({("c3", holds), ("c7", holds)}) for holds in (True, False)}
+
+
 def test_a_category_is_named_and_not_reached_by_denying_the_others():
     values = np.random.default_rng(0).integers(3, size=400)
     colour = Attribute("colour", ("red", "green", "blue"), {name: name for name in ("red", "green", "blue")})

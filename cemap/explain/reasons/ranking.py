@@ -96,7 +96,7 @@ class Ranking:
         falls = dict(zip(asked, reliance(asked), strict=True))
 
         def fall(subset: Subset) -> float:
-            alone = falls[subset]
+            alone = max([falls[subset], *(falls[n,] for n in subset)])  # reversing all may give another reason
             return max(alone, falls[cited] - falls[others[subset]]) if others[subset] and alone < 0.5 else alone
 
         if (relied := fall(first)) < RELIED_ON:

@@ -58,6 +58,7 @@ class Rules:
         self.individuals: set[int] = set()
         self.auxiliary: set[int] = set()  # conditions, loops and `only`s
         self.explicit: set[int] = set()  # the `only`s that do not just carry a condition or a chain
+        self.excluding: set[int] = set()  # the conditions that rule out another
         self.late: list[tuple[int, int, int]] = []  # the rules that questions have added: two facts, and the result
         self._is_built = False
         self.hierarchy = Hierarchy(axioms)
@@ -201,6 +202,8 @@ class Rules:
                 self.joint.setdefault(one, {}).setdefault(partner, []).append(result)
             if self._is_built:
                 self.late.append((first, other, result[0]))
+            elif result[0] == -TRUE and self.auxiliary.issuperset((first, other)):
+                self.excluding |= {first, other}
             first = result[0]
 
     def _choice(self, facts: Iterable[int]) -> int:

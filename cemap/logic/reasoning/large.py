@@ -19,7 +19,7 @@ from cemap.logic.reasoning.saturation import Saturation, Trace, Undecided
 from cemap.logic.reasoning.tableau import Selectors, Tableau
 from cemap.logic.syntax import Axiom, Concept, Not, Property, walk
 
-_MEMORY = 4_000_000  # facts held in contexts
+_MEMORY, _MEMORY_PER_AXIOM = 4_000_000, 500  # facts held in contexts
 _AXIOMS_PER_CHOICE = 20  # with fewer, the search goes first
 _SPARE_CONCEPTS = 10_000
 _SMALL_MODULE = 100  # axioms
@@ -91,7 +91,7 @@ class Saturating:
         """A saturation that is stopped halfway is lost. So it has a budget of its own, and is paid for afterwards."""
         self.effort.spend(1)
         saturation, self._saturation = self._saturation, None
-        if saturation is None or saturation.size > _MEMORY:
+        if saturation is None or saturation.size > _MEMORY + _MEMORY_PER_AXIOM * len(self._axioms):
             saturation = Saturation(self._rules, self._check_values, self._brief)
         budget = limits.EFFORT // (1 if self._brief else 2 if self.is_nearly_horn else 8)
         saturation.effort = Effort(budget)

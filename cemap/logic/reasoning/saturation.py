@@ -11,7 +11,8 @@ where a `max` is exceeded the answer is `Undecided`.
 
 Through inverses and chains, a context hears of every path that leads to it, which in the Cell Ontology gives thousands
 of contexts for one class. So of what they send onwards, a `brief` saturation passes on only that which has an effect
-on the related thing itself. That is sound, but may miss an effect further on. All that is sent back arrives.
+on the related thing itself, or carries a disjointness along a transitive property. That is sound, but may miss another
+effect further on. All that is sent back arrives.
 
 Each context logs what it added and why, so the axioms behind a clash are traced only when they are asked for.
 """
@@ -87,6 +88,7 @@ class Saturation:
         self._spreads = _Cache(self._spread)
         self._arrivals = _Cache(lambda role: _Cache(lambda sender: self._arriving(sender, role)))
         self._notable = _Cache(lambda role: _Cache(lambda sender: self._notable_among(sender, role)))
+        self._common: dict[tuple[Role, bool], tuple[int, frozenset[int]]] = {}
         self._traces: dict[tuple[Context, int], Trace] = {}
 
     def refutation(self, facts: Collection[int]) -> Trace | None:
@@ -123,7 +125,7 @@ class Saturation:
             if cause.fact in facts or context.clash:
                 continue
             if cause.fact:
-                new = self._closures[cause.fact] - facts
+                new = self._closures[cause.fact] - facts if facts else self._closures[cause.fact]  # shared
             elif cause.other:
                 new = self._sent(cause.other, -rules.at_least[cause.demand].role) - facts
             if not new:
@@ -208,12 +210,20 @@ class Saturation:
 
     def _sent(self, context: Context, role: Role, briefly: bool = False) -> frozenset[int]:
         """What the context sends along a property, with all that this implies."""
-        counted, sent = context.sent.get((role, briefly)) or (0, _NONE)
+        counted, sent = context.sent.get((role, briefly)) or self._sent_by_all(role, briefly)
         if counted < len(context.senders):
             by_sender = (self._notable if briefly else self._arrivals)[role]
             sent = sent.union(*map(by_sender.__getitem__, context.senders[counted:]))
             context.sent[role, briefly] = len(context.senders), sent
         return sent
+
+    def _sent_by_all(self, role: Role, briefly: bool) -> tuple[int, frozenset[int]]:
+        """Every context's senders begin with those that hold of everything, such as ranges."""
+        if (role, briefly) not in self._common:
+            senders = self.rules.only.keys() & self._closures[TRUE]
+            by_sender = (self._notable if briefly else self._arrivals)[role]
+            self._common[role, briefly] = len(senders), _NONE.union(*map(by_sender.__getitem__, senders))
+        return self._common[role, briefly]
 
     def _spread(self, sender: int) -> dict[Role, set[int]]:
         """What an `only` says along each property, once its chains are unfolded."""
@@ -229,13 +239,18 @@ class Saturation:
         return _NONE.union(*(self._closures[filler] for each in wider for filler in spread[each]))
 
     def _notable_among(self, sender: int, role: Role) -> frozenset[int]:
-        """Of what arrives, that which says something, may meet a rule, or is the filler of an explicit `only`."""
+        """Of what arrives, that which says something, may meet a rule, carries a disjointness or fills an `only`."""
         rules, arriving = self.rules, self._arrivals[role][sender]
         if not arriving:
             return _NONE
         wider, filler = rules.only[sender]
         stated = self._closures[filler] if sender in rules.explicit and wider in rules.above(role) else _NONE
-        return (arriving - rules.auxiliary) | (rules.joint.keys() & arriving) | stated
+        carried = {
+            each
+            for each in rules.only.keys() & arriving
+            if rules.only[each][0] == role and not rules.excluding.isdisjoint(self._closures[rules.only[each][1]])
+        }
+        return (arriving - rules.auxiliary) | (rules.joint.keys() & arriving) | stated | carried
 
     def _implied(self, fact: int) -> list[tuple[int, Grounds]]:
         return self.rules.implied.get(fact, [])

@@ -15,11 +15,11 @@ from cemap.mapping.tasks import standardisation
 
 BATCH = 32
 FEWEST_BATCHES, MOST_BATCHES = 8, 150  # in an epoch, however many examples there are
-WARM_UP, DECAY = 0.15, 0.05
+WARM_UP = 0.15
 SPARE_CHANNELS = 32  # of fewer, hardly any are dropped
 SCALED_FROM = 256  # examples
-# The learning rate, and the share of channels dropped. Tokens have many more channels than feature maps.
-FOR_MAPS, FOR_TOKENS = (0.01, 0.1), (0.004, 0.4)
+# The learning rate, the share of channels dropped, and the weight decay.
+FOR_MAPS, FOR_TOKENS = (0.01, 0.3, 0.5), (0.004, 0.4, 0.05)
 
 
 @torch.inference_mode(False)
@@ -31,7 +31,7 @@ def train_head(
     random = np.random.default_rng(seed)
     sample = random.permutation(len(labels))[:SCALED_FROM]
     head = _fresh_head(Positions.of([each[sample] for each in readings]), labels, seed).to(device)
-    rate, dropped = FOR_TOKENS if readings[0].dtype == object else FOR_MAPS
+    rate, dropped, decay = FOR_TOKENS if readings[0].dtype == object else FOR_MAPS
     parameters = list(head.parameters())
     optimisers = [Adam(each, rate) for each in parameters]
     steps = epochs * min(max(math.ceil(len(labels) / BATCH), FEWEST_BATCHES), MOST_BATCHES)
@@ -49,7 +49,7 @@ def train_head(
             parameters, torch.autograd.grad(loss, parameters), optimisers, strict=True
         ):
             optimiser.rate = now
-            optimiser.step(parameter.detach().mul_(1 - now * DECAY), gradient)
+            optimiser.step(parameter.detach().mul_(1 - now * decay), gradient)
     return head
 
 

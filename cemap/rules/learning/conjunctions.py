@@ -72,7 +72,7 @@ def _propose(meets: np.ndarray, is_right: np.ndarray, fewest: float) -> _Candida
         return int(is_right[met].sum()), int(met.sum())
 
     beam, kept = [()], list[tuple[int, ...]]()
-    for _ in range(LONGEST):
+    for length in range(1, LONGEST + 1):
         parents = np.array([table[list(body)].prod(axis=0) for body in beam])
         right, total = (parents * is_right) @ table.T, parents @ table.T
         shrunk = _shrunk(right, total, chance)
@@ -80,12 +80,12 @@ def _propose(meets: np.ndarray, is_right: np.ndarray, fewest: float) -> _Candida
         merit = np.where((right >= fewest) & (gains > 0), np.sqrt(total) * (shrunk - chance) ** 2, 0)
         best = np.argsort(-merit, axis=None, kind="stable")[: min(3 * BEAM, np.count_nonzero(merit))]
         grown = dict.fromkeys(tuple(sorted((*beam[n // len(table)], n % len(table)))) for n in best.tolist())
-        beam = [b for b in grown if all(_is_better(counts(b), counts(b[:n] + b[n + 1 :])) for n in range(len(b)))][
-            :BEAM
-        ]
+        beam = [b for b in grown if all(_is_better(counts(b), counts(b[:n] + b[n + 1 :])) for n in range(length))]
+        kept += (beam := beam[:BEAM])
+        if length == 1:  # two literals may tell much although neither does alone, as in "both or neither"
+            beam = list(dict.fromkeys([*beam, *zip(range(len(table)))]))[:BEAM]
         if not beam:
             break
-        kept += beam
     met = np.array([meets[list(body)].all(axis=0) for body in kept], bool).reshape(len(kept), len(is_right))
     return _Candidates(kept, met, (met & is_right).sum(axis=1) / met.sum(axis=1))
 
