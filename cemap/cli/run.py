@@ -53,6 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_figures(bundle: Mapping[str, Any]) -> None:
+    from cemap.explain.audit.result import shortcut_lines
+
     audit = bundle["audit"]
     accuracy = "unknown" if audit["main_accuracy"] is None else f"{audit['main_accuracy']:.1%}"
     print(
@@ -60,9 +62,7 @@ def _print_figures(bundle: Mapping[str, Any]) -> None:
         f"justified {audit['justified']:.1%}, justified by a true reason {audit['correct']:.1%}"
     )
     print(f"  The controls: {', '.join(f'{name} {value:.1%}' for name, value in audit['controls'].items())}")
-    for concept in audit["shortcuts"]:
-        print(f"  SHORTCUT: the network relies on {concept} where the ontology does not.")
-    for line in bundle.get("section", {}).get("summary", ()):
+    for line in (*shortcut_lines(audit), *bundle.get("section", {}).get("summary", ())):
         print(f"  {line}")
     for row in bundle.get("comparison", ()):
         figures = [f"{key} {row[key]:{style}}" for key, style in (("fidelity", ".1%"), ("reward", ".4g")) if key in row]

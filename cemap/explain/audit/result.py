@@ -187,6 +187,10 @@ class Audit:
                 yield textwrap.fill(f'"{shown}"', WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
+def shortcut_lines(figures: Mapping[str, Any]) -> list[str]:
+    return "\n".join(Audit(figures)._shortcuts()).splitlines()
+
+
 def _fact(claim: Mapping[str, Any], words: Mapping[str, Mapping[str, str]]) -> str:
     concept, holds = claim["concept"], claim["holds"]
     if concept in words:
