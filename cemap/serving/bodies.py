@@ -50,9 +50,10 @@ async def read_body(request: Request) -> bytes:
 
 def is_slight(body: bytes, content_type: str) -> bool:
     """Whether it takes less time to decode than to hand to a thread."""
-    if len(body) > SLIGHT:
+    kind = parse_options_header(content_type)[0].lower()
+    if len(body) > SLIGHT or kind == MULTIPART:  # a form is parsed in a thread only
         return False
-    return parse_options_header(content_type)[0] == JSON or 0 < pixel_count(body) <= SLIGHT
+    return kind == JSON or 0 < pixel_count(body) <= SLIGHT
 
 
 def one_input(body: bytes, content_type: str) -> Any:

@@ -48,6 +48,7 @@ def test_the_route_gives_the_same_explanation_as_python(client, body):
         ({"content": IMAGE[:200]}, 400, "damaged"),
         ({"content": b"{", "headers": {"content-type": "application/json"}}, 400, "not valid JSON"),
         ({"content": b"x", "headers": {"content-type": "multipart/form-data; boundary=b"}}, 400, ""),
+        ({"content": IMAGE, "headers": {"content-type": "multipart/form-data; boundary=b"}}, 400, "form is damaged"),
         ({"json": {"input": str(DATA / "building.png")}}, 400, "array of numbers"),
         ({"json": {"input": [1, 2]}}, 400, "shape"),
         ({"files": {"picture": ("building.png", IMAGE)}}, 400, "named `file`"),
