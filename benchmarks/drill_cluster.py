@@ -16,7 +16,8 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from itertools import count
 from pathlib import Path
 
@@ -149,20 +150,36 @@ def lost_nodes(rig, reference):
 
 
 def cut_link(rig, reference):
-    """The worker's link is cut twice in the search: briefly, and then until Ray has given the node up."""
+    """The worker's link is cut twice in the search: briefly, and then until Ray has given the node up.
+
+    The head's trial is paused meanwhile, or it would finish this small search before the worker had begun.
+    """
+
+    def finished():
+        return sum(fnmatch(name, MOMENTS["the search"][0]) for name in run.files())
+
+    def await_the_worker():
+        before = finished()
+        wait_until(lambda: finished() > before, job)
+
     job = rig.submit(run := rig.run("cut-link"))
     run.reach("the search", job)
+    for process in (paused := family(rig.head, "ImplicitFunc")):
+        process.suspend()
+    await_the_worker()
     with rig.worker_host.cut_off():
         time.sleep(SHORT_CUT)
-    run.note_finished()
+    await_the_worker()
     before, started = rig.nodes(), time.monotonic()
-    assert len(before) == 2
-    assert not any(name.startswith("stages/audit") for name in run.files()), "the search ended too soon"
     with rig.worker_host.cut_off():
+        run.note_finished()
+        assert len(before) == 2
+        done = finished()
         wait_until(lambda: time.sleep(2) or rig.nodes() != before, rig.head)
-    print(f"  Ray gave the node up after {time.monotonic() - started:.0f} s", flush=True)
-    assert job.poll() is None, "the job had no work on the worker"
-    run.note_finished()
+    print(f"  Ray gave the node up after {time.monotonic() - started:.0f} s, with {done} trials done", flush=True)
+    for process in paused:
+        with suppress(psutil.NoSuchProcess):  # Ray may have replaced it
+            process.resume()
     assert job.wait(PATIENCE) == 0
     run.judge("With the worker's link cut and restored", reference)
     kill([*family(rig.worker), rig.worker])
