@@ -13,6 +13,7 @@ from cemap.labels.values import is_missing, is_truth, value_of
 from cemap.logic import Concept, Observation, Reasoner
 
 USUAL_HEADINGS = ("label", "class", "target", "output", "y")
+_VALUES_TRIED = 10
 
 Meanings = Mapping[str, list[float]]  # from a cell to a label for each output
 
@@ -39,6 +40,21 @@ def find_class_column(
                 f'column by giving {{{json.dumps(column.heading)}: ""}} in `concepts`.'
             )
     return None, {}
+
+
+def like_the_outputs(columns: Sequence[Column], headings: Headings, outputs: Sequence[Concept]) -> list[Column]:
+    """Columns such as `food` and `service`, whose values only share words with the outputs Positive and Negative.
+
+    One such column gives the true classes, unless another has a usual heading for them.
+    """
+    naming = [
+        column
+        for column in columns
+        if any(headings.named_class(cell) in outputs for cell in list(dict.fromkeys(column.cells))[:_VALUES_TRIED])
+    ]
+    usual = [column for column in columns if plain(column.heading) in USUAL_HEADINGS]
+    others = [column for column in naming if column not in usual]
+    return others if len(others) + len(usual) > 1 else []
 
 
 def _numbered(cells: Sequence[str], units: int) -> Meanings:

@@ -53,7 +53,10 @@ class Meanings:
 class Interpreter:
     """With `invent`, a column that the ontology lacks gets new words."""
 
-    def __init__(self, table: Table, ontology: Ontology, headings: Headings, invent: bool) -> None:
+    def __init__(
+        self, table: Table, ontology: Ontology, headings: Headings, outputs: Sequence[Concept], invent: bool
+    ) -> None:
+        self._outputs = frozenset(outputs)
         self._table, self._ontology, self._headings, self._invent = table, ontology, headings, invent
         self._properties, self._vocabulary = Properties(ontology, headings), Vocabulary(ontology)
 
@@ -151,6 +154,8 @@ class Interpreter:
             table = json.dumps({column.heading: {lacking[0]: "EXPRESSION"}}, ensure_ascii=False)[:-2]
             problem = f"is no value of {self._ontology.show(property)}. Correct it, or give every value's meaning"
             raise bad_cell(self._table, column, lacking[0], f"{problem} in `concepts`, as in {table}, ...}}}}.")
+        if self._invent and not property and not self._outputs.isdisjoint(values.values()):
+            return None  # good food is not a positive review, even if both are called Positive
         return _Meaning.of_categories(values) if any(values.values()) and not lacking else None
 
     def _invented(self, column: Column, kind: str) -> _Meaning | Property:

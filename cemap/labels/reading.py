@@ -11,7 +11,7 @@ import numpy as np
 
 from cemap.errors import CemapError
 from cemap.labels.attributes import Attribute, folded, stored_attributes, stored_columns
-from cemap.labels.classes import USUAL_HEADINGS, find_class_column
+from cemap.labels.classes import USUAL_HEADINGS, find_class_column, like_the_outputs
 from cemap.labels.columns import Choice, Interpreter
 from cemap.labels.contradictions import Contradiction, find_contradictions, summary
 from cemap.labels.headings import Headings, plain
@@ -115,7 +115,9 @@ def read_labels(
     chosen = _choices(table, earlier, strict=False) | _choices(table, concepts, strict=True)
     labeller = next((column for column in table.columns if plain(column.heading) == plain(LABELLER)), None)
     free = [column for column in table.columns if column.heading not in chosen and column is not labeller]
-    class_column, class_labels = find_class_column(table, free, headings, reasoner, classes)
+    alike = like_the_outputs(free, headings, classes) if invent else []
+    candidates = [column for column in free if column not in alike]
+    class_column, class_labels = find_class_column(table, candidates, headings, reasoner, classes)
     keys, rows = _match_rows(table, [column for column in free if column is not class_column], headings, files, count)
 
     parts = (*keys, class_column, labeller)
@@ -123,7 +125,7 @@ def read_labels(
     known = {
         c.heading: _widened(table, c, each) for c in labelled if isinstance(each := chosen.get(c.heading), Attribute)
     }
-    meanings = Interpreter(table, ontology, headings, invent).meanings(
+    meanings = Interpreter(table, ontology, headings, classes, invent).meanings(
         [c for c in labelled if c.heading not in known], chosen
     )
     ontology, by_heading = meanings.ontology, {column.heading: column for column in labelled}

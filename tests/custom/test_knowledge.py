@@ -12,6 +12,7 @@ import cemap
 from cemap.cli import main
 from cemap.fitting.meaning import meaning_of
 from cemap.labels import read_labels
+from cemap.labels.vocabulary import ontology_of_outputs
 from cemap.logic import read_ontology
 from cemap.logic.reasoning.hermit import unsatisfiable_classes
 from tests.logic.hermit_oracle import needs_java
@@ -202,3 +203,21 @@ def test_labels_with_several_outputs_at_once_show_that_the_model_is_multilabel()
 
     assert kind(~IS_RIPE, IS_RIPE) == "multiclass"
     assert kind((LABELS.bruised == "yes").to_numpy(), IS_RIPE) == "multilabel"
+
+
+@pytest.mark.parametrize(
+    ("columns", "values"),
+    [
+        (["food"], ["Positive", "Negative", "unknown"]),
+        (["food", "service"], ["Positive", "Negative"]),
+        (["food", "service"], ["Positive", "Negative", "unknown"]),
+        (["food", "label"], ["Positive", "Negative"]),
+    ],
+)
+def test_a_category_that_shares_its_name_with_an_output_is_not_that_output(columns, values):
+    labels = pd.DataFrame(np.random.default_rng(0).choice(values, (60, len(columns))), columns=columns)
+    outputs = ["NEGATIVE", "POSITIVE"]
+    found = read_labels(labels, ontology_of_outputs(outputs), outputs=outputs, count=60, invent=True)
+    assert found.class_column == ("label" if "label" in columns else None)
+    assert [each.column for each in found.attributes] == [name for name in columns if name != "label"]
+    assert found.columns['food value "Positive"'].tolist() == (labels.food == "Positive").tolist()
