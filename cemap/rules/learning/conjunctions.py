@@ -71,7 +71,8 @@ def _propose(meets: np.ndarray, is_right: np.ndarray, fewest: float) -> _Candida
         met = meets[list(body)].all(axis=0)
         return int(is_right[met].sum()), int(met.sum())
 
-    beam, kept = [()], list[tuple[int, ...]]()
+    beam: list[tuple[int, ...]] = [()]
+    kept: list[tuple[int, ...]] = []
     for length in range(1, LONGEST + 1):
         parents = np.array([table[list(body)].prod(axis=0) for body in beam])
         right, total = (parents * is_right) @ table.T, parents @ table.T
