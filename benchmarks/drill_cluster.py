@@ -17,7 +17,6 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatch
 from itertools import count
 from pathlib import Path
 
@@ -155,12 +154,9 @@ def cut_link(rig, reference):
     The head's trial is paused meanwhile, or it would finish this small search before the worker had begun.
     """
 
-    def finished():
-        return sum(fnmatch(name, MOMENTS["the search"][0]) for name in run.files())
-
     def await_the_worker():
-        before = finished()
-        wait_until(lambda: finished() > before, job)
+        before = run.count("the search")
+        wait_until(lambda: run.count("the search") > before, job)
 
     job = rig.submit(run := rig.run("cut-link"))
     run.reach("the search", job)
@@ -174,9 +170,11 @@ def cut_link(rig, reference):
     with rig.worker_host.cut_off():
         run.note_finished()
         assert len(before) == 2
-        done = finished()
+        assert not any(name.startswith("stages/audit") for name in run.files()), "the search ended too soon"
         wait_until(lambda: time.sleep(2) or rig.nodes() != before, rig.head)
-    print(f"  Ray gave the node up after {time.monotonic() - started:.0f} s, with {done} trials done", flush=True)
+    print(f"  Ray gave the node up after {time.monotonic() - started:.0f} s", flush=True)
+    assert job.poll() is None, "the job had no work on the worker"
+    run.note_finished()
     for process in paused:
         with suppress(psutil.NoSuchProcess):  # Ray may have replaced it
             process.resume()

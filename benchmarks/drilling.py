@@ -73,9 +73,11 @@ class Run:
         entries = filesystem.get_file_info(fs.FileSelector(root, allow_not_found=True, recursive=True))
         return {each.path[len(root) + 1 :]: each.mtime_ns for each in entries if each.is_file}
 
+    def count(self, moment):
+        return sum(fnmatch(name, MOMENTS[moment][0]) for name in self.files())
+
     def reach(self, moment, process):
-        pattern, count = MOMENTS[moment]
-        wait_until(lambda: sum(fnmatch(name, pattern) for name in self.files()) >= count, process)
+        wait_until(lambda: self.count(moment) >= MOMENTS[moment][1], process)
 
     def note_finished(self):
         """Whole parts, and the files of whole stages: none of these may be written again."""

@@ -141,6 +141,7 @@ def test_fit_reads_the_sheet_and_the_bundle_names_the_labeller(label, tmp_path):
     manifest = json.loads((tmp_path / "bundle" / "manifest.json").read_text())
     assert manifest["origin"]["labels_by"] == manifest["audit"]["labels_by"] == "model:tiny-clip"
     assert "model-labelled, by tiny-clip" in manifest["audit"]["summary"]
+    assert manifest["audit"]["correct"] > 0.7
     explainer = cemap.load(tmp_path / "bundle", model=lights.network())
     truth = {name: values[:60] for name, values in TRUTH.items() if name != "Blue"}
     on_true_labels = explainer.audit(IMAGES[:60], truth).to_dict()
