@@ -118,12 +118,12 @@ def reviews(folder, model):
     measure(list(frame["text"]), REVIEWS, truth_of(frame, REVIEWS), model=model)
 
 
-def explainers(folder, model, ontologies=("reviews.omn", None)):
+def explainers(folder, model):
     """Both are fitted on the same reviews, and audited on the people's labels of others."""
     network = runpy.run_path(str(folder / "model.py"))
     fit, test = sample(folder / "fit.csv", FIT_REVIEWS), sample(folder / "test.csv")
     from_phrases = cemap.label(list(fit["text"]), phrases_of(REVIEWS), model=model)
-    for ontology in ontologies:
+    for ontology in ("reviews.omn", None):
         for source, labels in (("the model's", from_phrases), ("the people's", truth_of(fit, REVIEWS))):
             given = network["build"](), list(fit["text"]), labels, ontology and folder / ontology, network["CLASSES"]
             explainer = cemap.fit(*given, preprocess=network["tokenizer"]())

@@ -82,7 +82,8 @@ def _propose(meets: np.ndarray, is_right: np.ndarray, fewest: float) -> _Candida
         best = np.argsort(-merit, axis=None, kind="stable")[: min(3 * BEAM, np.count_nonzero(merit))]
         grown = dict.fromkeys(tuple(sorted((*beam[n // len(table)], n % len(table)))) for n in best.tolist())
         beam = [b for b in grown if all(_is_better(counts(b), counts(b[:n] + b[n + 1 :])) for n in range(length))]
-        kept += (beam := beam[:BEAM])
+        beam = beam[:BEAM]
+        kept += beam
         if length == 1:  # two literals may tell much although neither does alone, as in "both or neither"
             beam = list(dict.fromkeys([*beam, *zip(range(len(table)))]))[:BEAM]
         if not beam:
